@@ -1,0 +1,19 @@
+"""Looking at motion: a player for notebooks and pages, strips of frames, and plots."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from locolib.view.filmstrip import strip
+    from locolib.view.scene import Ground, Scene
+
+__all__ = ["Ground", "Scene", "strip"]
+
+# Each name loads on first use, so that a strip needs no widget library and a player no matplotlib.
+_MODULES = {"Ground": "scene", "Scene": "scene", "strip": "filmstrip"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
