@@ -26,7 +26,10 @@ class Clip:
 
     @staticmethod
     def from_root(
-        skeleton: Skeleton, rotations: Float[Tensor, "time joint 4"], root: Float[Tensor, "time 3"], fps: float
+        skeleton: Skeleton,
+        rotations: Float[Tensor, "time joint 4"],
+        root: Float[Tensor, "time 3"],
+        fps: float,
     ) -> "Clip":
         """A clip with rigid bones, whose first joint passes through the points `root`."""
         bones = skeleton.offsets[1:].to(root).expand(len(root), -1, -1)

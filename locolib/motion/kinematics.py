@@ -43,7 +43,9 @@ def _tree(parents: tuple[int, ...], device: torch.device) -> _Tree:
     indices = [torch.tensor(level, device=device) for level in levels]
     above = [torch.tensor([slot[parents[joint]] for joint in level], device=device) for level in levels]
     links = torch.tensor(parents, device=device)
-    return _Tree(indices, above, torch.cat(indices).argsort(), links.clamp(min=0), links < 0, ancestry.to(device))
+    return _Tree(
+        indices, above, torch.cat(indices).argsort(), links.clamp(min=0), links < 0, ancestry.to(device)
+    )
 
 
 def _parent_rotations(parents: tuple[int, ...], world: Tensor) -> Tensor:
@@ -71,15 +73,22 @@ def local_rotations(
 
 
 def place_joints(
-    parents: tuple[int, ...], world: Float[Tensor, "... joint 3 3"], translations: Float[Tensor, "... joint 3"]
+    parents: tuple[int, ...],
+    world: Float[Tensor, "... joint 3 3"],
+    translations: Float[Tensor, "... joint 3"],
 ) -> Float[Tensor, "... joint 3"]:
     """World positions from world rotations: each joint is the sum of the bones that lead to it."""
     bones = rotate(_parent_rotations(parents, world), translations)
-    return (bones.mT @ _tree(parents, world.device).ancestry.to(bones.dtype).T).mT
+    # Mixed precision on a GPU would round this product to millimetres; it leaves doubles alone.
+    exact = torch.float64 if bones.is_cuda else bones.dtype
+    ancestry = _tree(parents, world.device).ancestry
+    return (bones.mT.to(exact) @ ancestry.to(exact).T).mT.to(bones.dtype)
 
 
 def forward_kinematics(
-    parents: tuple[int, ...], local: Float[Tensor, "... joint 3 3"], translations: Float[Tensor, "... joint 3"]
+    parents: tuple[int, ...],
+    local: Float[Tensor, "... joint 3 3"],
+    translations: Float[Tensor, "... joint 3"],
 ) -> Pose:
     """The world pose of parent-relative rotations and translations."""
     world = world_rotations(parents, local)

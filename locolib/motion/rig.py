@@ -69,7 +69,9 @@ RIG = Skeleton(
     torch.tensor([offset for _, _, offset in _JOINTS]) / 100,
     tuple((NAMES.index(name), tip) for name, tip in _TIPS.items()),
 )
-LEGS = tuple(tuple(joints(*(f"{part}_{side}" for part in ("UpperLeg", "LowerLeg", "Foot", "Toes")))) for side in "LR")
+LEGS = tuple(
+    tuple(joints(*(f"{part}_{side}" for part in ("UpperLeg", "LowerLeg", "Foot", "Toes")))) for side in "LR"
+)
 LEG_LENGTH = float(RIG.offsets[joints("LowerLeg_L", "Foot_L")].norm(dim=-1).sum())
 ANKLE_HEIGHT = float(RIG.offsets[joints("Hips", "UpperLeg_L", "LowerLeg_L", "Foot_L"), 1].sum())
 TOE_HEIGHT = ANKLE_HEIGHT + float(RIG.offsets[NAMES.index("Toes_L"), 1])
