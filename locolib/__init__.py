@@ -1,0 +1,22 @@
+"""Neural character animation in PyTorch. Each name below is imported on first use, so this import is instant."""
+
+from importlib import import_module
+from typing import Any
+
+_EXPORTS = {
+    "Clip": "locolib.motion.clip",
+    "InputError": "locolib.errors",
+    "load": "locolib.loading",
+    "save": "locolib.saving",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'locolib' has no attribute {name!r}")
+    return getattr(import_module(_EXPORTS[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
