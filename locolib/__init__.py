@@ -1,4 +1,4 @@
-"""Neural character animation in PyTorch. Each name below is imported on first use, so this import is instant."""
+"""Neural character animation in PyTorch. Each name is imported on first use, so this import is instant."""
 
 from importlib import import_module
 from typing import Any

@@ -24,16 +24,17 @@ def load(
     mapping: Any = None,
     fps: float | None = None,
     unread: Sequence[tuple[int, int]] = (),
+    content: bytes | None = None,
 ) -> Clip:
     """Read a `.bvh`, or an `.amc` with its `.asf` beside it, on the file's own rig.
 
     The unit, up axis, floor and each joint's part are found from the motion unless given. `fps` replaces
     the file's rate. Frames in the `unread` ranges (start, stop) may hold anything: each takes the pose of
-    the nearest other frame.
+    the nearest other frame. `content` gives the file's bytes if they are already in memory.
     """
     from locolib.motion.conventions import understand
 
-    clip, stated_unit = read(Path(path), unread)
+    clip, stated_unit = read(Path(path), unread, content)
     if fps is not None:
         if not limits.SLOWEST_FPS <= fps <= limits.FASTEST_FPS:
             raise InputError(
@@ -43,12 +44,14 @@ def load(
     return understand(clip, unit=stated_unit if unit is None else unit, up=up, floor=floor, mapping=mapping)
 
 
-def read(path: Path, unread: Sequence[tuple[int, int]] = ()) -> tuple[Clip, float | None]:
+def read(
+    path: Path, unread: Sequence[tuple[int, int]] = (), content: bytes | None = None
+) -> tuple[Clip, float | None]:
     """The clip in the file's own units and axes, and metres per unit if the file says."""
     suffix = path.suffix.lower()
     if suffix in (".glb", ".gltf", ".fbx", ".c3d", ".html", ".gif", ".safetensors"):
         raise InputError(f"{path} cannot be read: motion comes in as .bvh, or as .amc with its .asf.")
-    text = Text.read(path)
+    text = Text.read(path) if content is None else Text.of(str(path), content)
     if suffix not in (".amc", ".asf"):
         return _covered(bvh.read_bvh(text, unread), unread), None
     skeleton = asf.read_asf(text if suffix == ".asf" else Text.read(amc.find_skeleton(path)))
