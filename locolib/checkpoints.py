@@ -1,4 +1,4 @@
-"""Tensors and their description in one safetensors file: shipped weights, and users' styles and characters."""
+"""Tensors and their description in one safetensors file: weights, styles and characters."""
 
 import hashlib
 import json
