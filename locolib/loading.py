@@ -1,6 +1,7 @@
 """A file to a clip in metres, with Y up and the floor at zero."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,15 @@ def read(
     # Many writers ignore the format's unit, so it counts only if it gives a body's worth of bone.
     plausible = 2 < sum(bone.length for bone in skeleton.bones) * skeleton.unit < 8
     return _covered(clip, unread), skeleton.unit if plausible else None
+
+
+@contextmanager
+def blaming(path: str | Path | None) -> Iterator[None]:
+    """Name the file in any complaint about a clip that came from it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def _covered(clip: Clip, unread: Sequence[tuple[int, int]]) -> Clip:

@@ -28,16 +28,26 @@ def fetch() -> None:
     """Download what is missing or damaged, then build the cache unless it is current."""
     cache.downloads().mkdir(parents=True, exist_ok=True)
     with FileLock(cache.folder() / "fetch.lock"):
-        if cache.is_current():
-            return
         for file, checksum in _progress(manifest.checksums().items(), "Fetching", "file"):
             _download(file, checksum)
+        if cache.is_current():
+            return
         with warnings.catch_warnings(action="ignore", category=FileWarning):
             clips = _archived_clips()
             loose = [entry for entry in manifest.entries() if entry.file != manifest.ARCHIVE]
             for entry in _progress(loose, "Reading the others", "take"):
                 clips[entry.name] = prepared(load(cache.downloads() / entry.file))
         cache.write(clips)
+
+
+def check_downloads() -> dict[str, str]:
+    """Each file's state. The archive's takes are checked when they are read, so here it is only looked for."""
+    states = {}
+    for file, checksum in {manifest.ARCHIVE: None, **manifest.checksums()}.items():
+        path = cache.downloads() / file
+        sound = path.is_file() and checksum in (None, checksum and pooch.file_hash(str(path)))
+        states[file] = "in place" if sound else "damaged" if path.is_file() else "missing"
+    return states
 
 
 def _progress(items: Any, what: str, unit: str, total: int | None = None) -> Any:

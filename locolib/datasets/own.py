@@ -8,7 +8,7 @@ from pathlib import Path
 from locolib.datasets import manifest
 from locolib.datasets.take import Take, prepared
 from locolib.errors import InputError
-from locolib.loading import SUFFIXES, load
+from locolib.loading import SUFFIXES, blaming, load
 from locolib.motion.clip import Clip
 
 
@@ -50,7 +50,5 @@ def _split(place: int) -> str:
 def _clip(path: Path, modified: int, size: int) -> Clip:
     """Trainers ask once for each split. The time and size are here to notice a changed file."""
     clip = load(path)
-    try:
+    with blaming(path):
         return prepared(clip)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error

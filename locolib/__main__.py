@@ -1,0 +1,5 @@
+"""`python -m locolib`."""
+
+from locolib.cli import main
+
+raise SystemExit(main())
