@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import torch
 
@@ -12,6 +11,8 @@ from locolib.errors import InputError
 from locolib.formats import amc, asf, bvh, limits
 from locolib.formats.text import Text
 from locolib.motion.clip import Clip
+from locolib.motion.conventions import understand
+from locolib.motion.mapping import PartMapping
 
 SUFFIXES = (".bvh", ".amc")  # of files that hold motion
 
@@ -22,7 +23,7 @@ def load(
     unit: float | str | None = None,
     up: str | None = None,
     floor: float | None = None,
-    mapping: Any = None,
+    mapping: PartMapping | None = None,
     fps: float | None = None,
     unread: Sequence[tuple[int, int]] = (),
     content: bytes | None = None,
@@ -33,8 +34,6 @@ def load(
     the file's rate. Frames in the `unread` ranges (start, stop) may hold anything: each takes the pose of
     the nearest other frame. `content` gives the file's bytes if they are already in memory.
     """
-    from locolib.motion.conventions import understand
-
     clip, stated_unit = read(Path(path), unread, content)
     if fps is not None:
         if not limits.SLOWEST_FPS <= fps <= limits.FASTEST_FPS:

@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -31,12 +30,9 @@ class Reading:
     """The true frame rate. AMC files state none and are taken as 120."""
 
     def load(self, path: Path, unread: Sequence[tuple[int, int]] = ()) -> "locolib.Clip":
-        unit: str | float | None = self.unit
-        with suppress(ValueError):
-            unit = float(self.unit or "")
         return locolib.load(
             path,
-            unit=unit,
+            unit=self.unit,
             up=self.up,
             floor=self.floor,
             mapping=self.mapping,
@@ -49,7 +45,7 @@ AS_FOUND = Reading()
 
 
 def choose_device(name: str, *, gpu_helps: bool = True) -> str:
-    """A device that exists. "auto" is the GPU if there is one and the job is big enough to repay starting it."""
+    """A device that exists. "auto" is the GPU, if there is one and the job repays starting it."""
     import torch
 
     if name == "cpu" or (name == "auto" and not gpu_helps):

@@ -41,7 +41,7 @@ def fetch() -> None:
 
 
 def check_downloads() -> dict[str, str]:
-    """Each file's state. The archive's takes are checked when they are read, so here it is only looked for."""
+    """Each file's state. The archive is only looked for, since its takes are checked as they are read."""
     states = {}
     for file, checksum in {manifest.ARCHIVE: None, **manifest.checksums()}.items():
         path = cache.downloads() / file

@@ -98,7 +98,8 @@ def _old_rows(clip: Clip, original: Original | None, layout: Layout) -> tuple[li
     """The file's rows that may match the clip's frames: all, or only the first if the timing changed."""
     lines: list[bytes] = []
     rows = [np.empty((0, layout.width))]
-    for text, values in original.text.blocks(original.first_row, layout.width) if original else ():
+    for block, values in original.text.blocks(original.first_row, layout.width) if original else ():
+        text = [line for line in block.split(b"\n") if line.strip()]
         if original and clip.fps != original.fps:
             return text[:1], values[:1]
         lines += text

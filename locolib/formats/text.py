@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import simdjson
 from jaxtyping import Float64
 
 from locolib.errors import InputError
 from locolib.formats import limits
 
-_BLOCK_BYTES = 1 << 19  # small enough to stay in the processor's cache
+_BLOCK_BYTES = 1 << 18  # small enough to stay in the processor's cache
 _JOINED_MINUS = re.compile(rb"-(?<=[\d.]-)")
 
 
@@ -86,43 +87,68 @@ class Text:
                 return values
         return [self.number(position, word) for word in separated(line).split()]
 
-    def blocks(
-        self, start: int, width: int
-    ) -> Iterator[tuple[list[bytes], Float64[np.ndarray, "row width"]]]:
-        """The rows from `start` on, some thousands at a time: their text, tidied if need be, and numbers."""
+    def blocks(self, start: int, width: int) -> Iterator[tuple[bytes, Float64[np.ndarray, "row width"]]]:
+        """The rows from `start` on, some hundreds at a time: their text, tidied if need be, and numbers."""
         while start < len(self.content):
             stop = self.content.find(b"\n", start + _BLOCK_BYTES) + 1 or len(self.content)
             block = self.content[start:stop]
             if not block.isspace():
                 yield (
-                    _table(block, width)
-                    or _table(separated(block).replace(b",", b"."), width)
+                    _plain_table(block, width)
+                    or _loose_table(block, width)
                     or self._table_by_line(start, block, width)
                 )
             start = stop
 
-    def _table_by_line(self, position: int, block: bytes, width: int) -> tuple[list[bytes], np.ndarray]:
+    def _table_by_line(self, position: int, block: bytes, width: int) -> tuple[bytes, np.ndarray]:
         """Slow, but it knows which line is at fault."""
         rows = []
         for line in block.split(b"\n"):
-            words = separated(line[: 64 * width + 4096]).split()
-            rows += [[self.number(position, word) for word in words]] if words else []
+            words = separated(line).split(None, width)
+            row = [self.number(position, word) for word in words[:width]]
             if 0 < len(words) < width:
                 raise self.error(position, f"the row is cut short, with {len(words)} of its {width} numbers")
             if len(words) > width:
                 raise self.error(position, f"the row has more numbers than the hierarchy's {width} channels")
+            rows += [row] if row else []
             position += len(line) + 1
-        return [" ".join(map(repr, row)).encode() for row in rows], np.array(rows).reshape(-1, width)
+        return "\n".join(" ".join(map(repr, row)) for row in rows).encode(), np.array(rows).reshape(-1, width)
 
 
-def _table(block: bytes, width: int) -> tuple[list[bytes], np.ndarray] | None:
-    lines = [line for line in block.split(b"\n") if line and not line.isspace()]
+def _plain_table(block: bytes, width: int) -> tuple[bytes, np.ndarray] | None:
+    """With a comma after each number the rows are a JSON array, which simdjson reads ten times as fast."""
+    if b"[" in block:
+        return None
+    letters = np.frombuffer(b"".join([b"[ \n", block, b"\n0]"]), np.uint8)
+    array = np.maximum(letters, np.full_like(letters, ord(" ")))
+    blank = array[1:] == ord(" ")
+    commas = (blank[1:] > blank[:-1]).view(np.uint8)
+    array[2:] += commas * np.uint8(ord(",") - ord(" "))
+    counts = np.add.reduceat(commas, np.flatnonzero(letters == ord("\n"))[:-1] - 1, dtype=np.uint16)
     try:
-        values = np.loadtxt(lines, comments=None, ndmin=2, encoding="ascii")
+        values = np.frombuffer(simdjson.Parser().parse(array.data).as_buffer(of_type="d"))[:-1]
+    except (ValueError, TypeError, RuntimeError):
+        return None
+    counts = counts[counts > 0]
+    if (counts != width).any() or len(values) != len(counts) * width or not _in_range(values):
+        return None
+    return block, values.reshape(-1, width)
+
+
+def _loose_table(block: bytes, width: int) -> tuple[bytes, np.ndarray] | None:
+    """For what JSON forbids: .5, +1, 2., decimal commas, and numbers run together."""
+    block = separated(block.replace(b",", b"."))
+    if block.translate(None, b"0123456789.+-eE \t\n") or len(block) > 4 * _BLOCK_BYTES:
+        return None
+    try:
+        values = np.loadtxt(block.splitlines(), ndmin=2)
     except ValueError:
         return None
-    sound = values.shape == (len(lines), width) and np.abs(values).max() <= limits.MAGNITUDE
-    return (lines, values) if sound else None
+    return (block, values) if values.shape[1] == width and _in_range(values) else None
+
+
+def _in_range(values: np.ndarray) -> bool:
+    return bool(values.size and values.min() >= -limits.MAGNITUDE and values.max() <= limits.MAGNITUDE)
 
 
 def separated(numbers: bytes) -> bytes:
