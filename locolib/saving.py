@@ -11,7 +11,7 @@ from locolib.motion.clip import Clip
 _WRITERS = {
     ".bvh": ("locolib.formats.bvh_writer", "write_bvh"),
     ".glb": ("locolib.formats.gltf", "write_glb"),
-    ".html": ("locolib.view.html", "write_html"),
+    ".html": ("locolib.view.page", "write_html"),
     ".gif": ("locolib.view.gif", "write_gif"),
 }
 SUFFIXES = tuple(_WRITERS)

@@ -5,12 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from locolib.view.filmstrip import strip
+    from locolib.view.gif import write_gif
+    from locolib.view.page import write_html
+    from locolib.view.picker import pick
+    from locolib.view.player import show
     from locolib.view.scene import Ground, Scene
 
-__all__ = ["Ground", "Scene", "strip"]
+__all__ = ["Ground", "Scene", "pick", "show", "strip", "write_gif", "write_html"]
 
 # Each name loads on first use, so that a strip needs no widget library and a player no matplotlib.
-_MODULES = {"Ground": "scene", "Scene": "scene", "strip": "filmstrip"}
+_MODULES = {
+    "Ground": "scene",
+    "Scene": "scene",
+    "write_gif": "gif",
+    "write_html": "page",
+    "pick": "picker",
+    "show": "player",
+    "strip": "filmstrip",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,8 +7,10 @@ import numpy as np
 import torch
 from jaxtyping import Float
 
+from locolib.errors import InputError
 from locolib.motion import rig
 from locolib.motion.clip import Clip
+from locolib.motion.roles import find_roles
 from locolib.motion.rotations import rotate
 from locolib.view import palette
 
@@ -16,18 +18,18 @@ from locolib.view import palette
 _RADII = {
     "Hips": (0.115, 0.10),
     "Spine": (0.10, 0.125),
-    "Chest": (0.13, 0.055),
+    "Chest": (0.125, 0.055),
     "Neck": (0.045, 0.045),
-    "Shoulder": (0.062, 0.062),
+    "Shoulder": (0.06, 0.062),
     "UpperArm": (0.058, 0.044),
     "LowerArm": (0.046, 0.031),
     "Hand": (0.036, 0.028),
-    "UpperLeg": (0.095, 0.064),
+    "UpperLeg": (0.09, 0.064),
     "LowerLeg": (0.066, 0.042),
     "Foot": (0.047, 0.042),
     "Toes": (0.042, 0.036),
 }
-_BRANCH_RADII = {"Shoulder": (0.115, 0.07), "UpperLeg": (0.115, 0.095)}  # by the part that it reaches
+_BRANCH_RADII = {"Shoulder": (0.118, 0.07), "UpperLeg": (0.108, 0.084)}  # by the part that it reaches
 _SIDES = {"L": palette.LEFT, "R": palette.RIGHT, "": palette.TRUNK}
 
 
@@ -48,6 +50,10 @@ class Body:
     feet: list[tuple[int, int]]  # the left and right ankle and toe; none on a non-humanoid
     facing: float  # yaw at the first frame, in radians
 
+    def used_points(self) -> list[int]:
+        """The points that a capsule touches. A root that stays at the origin is not among them."""
+        return sorted({point for capsule in self.capsules for point in (capsule.start, capsule.end)})
+
 
 def body_of(clip: Clip) -> Body:
     """Dress a clip: as a person if it is one, and otherwise with thicknesses that follow its bones."""
@@ -57,35 +63,42 @@ def body_of(clip: Clip) -> Body:
     tips = positions.new_tensor([offset for _, offset in skeleton.tips]).reshape(-1, 3)
     points = torch.cat([positions, positions[:, owners] + rotate(rotations[:, owners], tips)], 1)
     points, parents = points.detach().float().numpy(), [*skeleton.parents, *owners]
-    lengths = np.linalg.norm(points[0] - points[0, np.maximum(parents, 0)], axis=-1)
+    if not np.isfinite(points).all():
+        raise InputError("The motion holds NaN or infinity, so it cannot be shown.")
+    # A link that stretches, such as one to a root left at the origin, is no bone: its length is set to 0.
+    spans = np.linalg.norm(points - points[:, np.maximum(parents, 0)], axis=-1)
+    lengths = spans[0] * (np.ptp(spans, axis=0) < 0.5 * spans[0])
     parts = _find_parts(clip)
     if not parts:
         return Body(points, _creature(points, parents, lengths), [], 0.0)
 
-    def at(name: str) -> np.ndarray:
-        return points[:, parts[name]]
+    def bone(start: str, end: str) -> np.ndarray:
+        return points[0, parts[end]] - points[0, parts[start]]
 
     leg = float(
-        np.linalg.norm(
-            np.diff([at(f"{p}_L")[0] for p in ("UpperLeg", "LowerLeg", "Foot")], axis=0), axis=1
-        ).sum()
+        np.linalg.norm([bone("UpperLeg_L", "LowerLeg_L"), bone("LowerLeg_L", "Foot_L")], axis=1).sum()
     )
-    left = (at("UpperLeg_L") - at("UpperLeg_R") + at("UpperArm_L") - at("UpperArm_R"))[0]
-    head = _head(points, parents, parts, rotations[:, parts["Head"]].detach().float().numpy(), left, leg)
-    first = points.shape[1]
-    capsules = [
-        *_person(parents, lengths, parts, leg),
-        Capsule(first, first + 1, 0.088 * leg, 0.108 * leg, palette.TRUNK),
-        Capsule(first + 2, first + 3, 0.04 * leg, 0.04 * leg, palette.VISOR),
-    ]
+    left = bone("UpperLeg_R", "UpperLeg_L") + bone("UpperArm_R", "UpperArm_L")
+    capsules = _person(parents, lengths, parts, leg)
+    if "Head" in parts:
+        head, chin = parts["Head"], points.shape[1]
+        turns = rotations[:, head].detach().float().numpy()
+        features = points[:, head, None] + leg * _face(turns, bone("Hips", "Head"), left)
+        points = np.concatenate([points, features], 1, dtype=np.float32)
+        capsules += [
+            Capsule(chin, chin + 1, 0.088 * leg, 0.108 * leg, palette.TRUNK),
+            Capsule(chin + 2, chin + 3, 0.04 * leg, 0.04 * leg, palette.VISOR),
+        ]
     feet = [(parts[f"Foot_{side}"], parts.get(f"Toes_{side}", parts[f"Foot_{side}"])) for side in "LR"]
-    return Body(np.concatenate([points, head], 1), capsules, feet, float(np.arctan2(-left[2], left[0])))
+    return Body(points, capsules, feet, float(np.arctan2(-left[2], left[0])))
 
 
 def _find_parts(clip: Clip) -> dict[str, int]:
-    if clip.skeleton.names == rig.NAMES:
-        return {name: joint for joint, name in enumerate(rig.NAMES)}
-    return {}
+    try:
+        roles = find_roles(clip)
+    except InputError:
+        return {}
+    return {name: joint for name, joint in zip(rig.NAMES, roles.joints, strict=True) if joint >= 0}
 
 
 def _person(parents: list[int], lengths: np.ndarray, parts: dict[str, int], leg: float) -> list[Capsule]:
@@ -103,7 +116,7 @@ def _person(parents: list[int], lengths: np.ndarray, parts: dict[str, int], leg:
                 owner,
                 _BRANCH_RADII.get(names[joint].partition("_")[0], _RADII.get(part, (0.05, 0.05))),
             )
-        elif part == "Head":
+        elif part == "Head" or not 0 < lengths[joint] < 0.4 * leg:
             continue
         elif part in ("Foot", "Toes") or (part == "Hand" and parents.count(owner) == 1):
             start, radii = parents[joint], _RADII[part]
@@ -113,24 +126,16 @@ def _person(parents: list[int], lengths: np.ndarray, parts: dict[str, int], leg:
     return capsules
 
 
-def _head(
-    points: np.ndarray,
-    parents: list[int],
-    parts: dict[str, int],
-    turns: np.ndarray,
-    left: np.ndarray,
-    leg: float,
+def _face(
+    turns: Float[np.ndarray, "time 3 3"], trunk: np.ndarray, left: np.ndarray
 ) -> Float[np.ndarray, "time 4 3"]:
-    """The chin, the crown and the two ends of a visor, which shows where the figure looks."""
-    head = parts["Head"]
-    rest = points[0, head] - points[0, parts["Hips"]]
+    """The chin, the crown and the two ends of a visor, in leg lengths from the head's joint."""
     # Joint axes differ among rigs, but the head's up and left are nearly always two of them.
-    up = _nearest_axis(turns[0].T @ rest)
+    up = _nearest_axis(turns[0].T @ trunk)
     across = turns[0].T @ left
     side = _nearest_axis(across - up * (across @ up))
     features = np.array([[0, 0.075, 0.02], [0, 0.145, 0.005], [0.04, 0.135, 0.075], [-0.04, 0.135, 0.075]])
-    local = leg * features @ np.stack([side, up, np.cross(side, up)])
-    return (points[:, head, None] + local @ turns.swapaxes(1, 2)).astype(np.float32)
+    return features @ np.stack([side, up, np.cross(side, up)]) @ turns.swapaxes(1, 2)
 
 
 def _nearest_axis(direction: np.ndarray) -> np.ndarray:
@@ -140,10 +145,7 @@ def _nearest_axis(direction: np.ndarray) -> np.ndarray:
 
 def _creature(points: np.ndarray, parents: list[int], lengths: np.ndarray) -> list[Capsule]:
     """Bones thicken with the length of all that they carry."""
-    stretch = np.ptp(np.linalg.norm(points - points[:, np.maximum(parents, 0)], axis=-1), axis=0)
-    bones = [
-        joint for joint, parent in enumerate(parents) if parent >= 0 and stretch[joint] < 0.5 * lengths[joint]
-    ]
+    bones = np.flatnonzero(lengths).tolist()
     if not bones:
         return [Capsule(joint, joint, 0.05, 0.05, palette.TRUNK) for joint in range(len(parents))]
     carried = np.zeros(len(parents))

@@ -11,12 +11,12 @@ from locolib.view.painter import paint
 from locolib.view.scene import Clips, Scene
 
 
-def strip(clips: Clips, *, frames: int | Sequence[int] = 8, **options: Any) -> Figure:
+def strip(clips: Clips | Scene, *, frames: int | Sequence[int] = 8, **options: Any) -> Figure:
     """Draw `frames` evenly spaced frames, or the listed ones, counted in the longest clip.
 
     The options are those of `Scene`. The floor's tiles are fixed in the world, so sliding shows.
     """
-    scene = Scene(clips, **options)
+    scene = Scene.of(clips, **options)
     panels = scene.panels()
     longest = max(panels, key=lambda panel: panel.seconds)
     if isinstance(frames, int):
@@ -29,8 +29,7 @@ def strip(clips: Clips, *, frames: int | Sequence[int] = 8, **options: Any) -> F
         axes.imshow(
             np.hstack([paint(scene, panel, frame / longest.fps, (width, height)) for frame in frames])
         )
-        label = ", ".join(actor.label for actor in panel.actors)
-        axes.set_title(label, loc="left", fontsize=9, color=palette.INK, pad=2, parse_math=False)
+        axes.set_title(panel.label, loc="left", fontsize=9, color=palette.INK, pad=2, parse_math=False)
         axes.set_xticks(
             (np.arange(len(frames)) + 0.5) * width, map(str, frames) if panel is panels[-1] else []
         )

@@ -8,7 +8,7 @@ from jaxtyping import Float
 from PIL import Image, ImageColor, ImageDraw
 
 from locolib.view import palette
-from locolib.view.scene import FIELD_OF_VIEW, LIGHT, Actor, Panel, Scene
+from locolib.view.scene import FIELD_OF_VIEW, LIGHT, MARGINS, Actor, Panel, Scene
 
 _OVERSAMPLING = 3  # Pillow draws hard edges
 _HALF_TURNS = np.linspace(0.5, 1.5, 13) * np.pi + [[0], [np.pi]]
@@ -25,7 +25,7 @@ class Camera:
             np.array([math.cos(yaw), 0, -math.sin(yaw)]),
         )
         back = ahead * math.cos(pitch) + (0, math.sin(pitch), 0)
-        span = max(1.32 * panel.size[1], 1.15 * panel.size[0] * pixels[1] / pixels[0])
+        span = max(MARGINS[1] * panel.size[1], MARGINS[0] * panel.size[0] * pixels[1] / pixels[0])
         self.distance = span / 2 / math.tan(math.radians(FIELD_OF_VIEW / 2))
         self.focus = panel.focus[min(round(seconds * panel.fps), len(panel.focus) - 1)]
         self.axes = np.stack([right, -np.cross(back, right), -back])

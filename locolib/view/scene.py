@@ -1,7 +1,7 @@
 """What to show, independent of what draws it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ Array = np.ndarray | torch.Tensor
 Frames = range | Sequence[range] | Array  # ranges of frames, or a mask over them
 
 FIELD_OF_VIEW = 24.0  # degrees, from the top of a panel to its bottom
+MARGINS = (1.15, 1.38)  # a panel's least width and height, over its figures'
 LIGHT = (0.35, 0.85, 0.4)  # towards the sun, for a camera at an azimuth of 0
 
 
@@ -29,10 +30,13 @@ class Ground:
     origin: tuple[float, float] = (0.0, 0.0)
     cell: float = 0.1
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "heights", _numbers(self.heights))
+
     def under(self, points: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch"]:
         """The height below each point. The map's edge extends for ever."""
         cells = (points[..., [2, 0]] - self.origin[::-1]) / self.cell
-        heights = map_coordinates(_numbers(self.heights), cells.reshape(-1, 2).T, order=1, mode="nearest")
+        heights = map_coordinates(self.heights, cells.reshape(-1, 2).T, order=1, mode="nearest")
         return heights.reshape(points.shape[:-1])
 
 
@@ -60,6 +64,10 @@ class Panel:
     facing: float  # radians
 
     @property
+    def label(self) -> str:
+        return ", ".join(str(actor.label) for actor in self.actors)
+
+    @property
     def seconds(self) -> float:
         return len(self.focus) / self.fps
 
@@ -79,6 +87,11 @@ class Scene:
     azimuth: float = 50.0  # degrees from the figure's first facing: 0 sees its front, 90 its left
     elevation: float = 14.0  # degrees above the horizon
     zoom: float = 1.0
+    height: int | None = None  # of a panel, in pixels
+
+    @staticmethod
+    def of(shown: "Clips | Scene", **options: Any) -> "Scene":
+        return replace(shown, **options) if isinstance(shown, Scene) else Scene(shown, **options)
 
     def panels(self) -> list[Panel]:
         clips = {"": self.clips} if isinstance(self.clips, Clip) else self.clips
@@ -100,8 +113,6 @@ class Scene:
 
     def _actor(self, label: str, clip: Clip) -> Actor:
         body = body_of(clip)
-        if not np.isfinite(body.points).all():
-            raise InputError(f"The clip {label!r} has joints at NaN or infinity, so it cannot be shown.")
         contacts = _for(label, self.contacts)
         if contacts is not None:
             contacts = _numbers(contacts) > 0.5
@@ -117,7 +128,7 @@ class Scene:
         paths = {id(path): path for actor in actors if (path := _for(actor.label, self.paths)) is not None}
         low, high, fps = _bounds(actors)
         focus = (low + high) / 2
-        focus[:, 1] = low[:, 1] + 0.45 * height
+        focus[:, 1] = low[:, 1] + 0.5 * height
         draped = [_drape(_numbers(path), ground) for path in paths.values()]
         view = (float(size[0]), float(size[1]))
         return Panel(actors, draped, ground, _steady(focus, 0.4 * fps), fps, view, actors[0].body.facing)
@@ -158,9 +169,7 @@ def _bounds(actors: list[Actor]) -> tuple[np.ndarray, np.ndarray, float]:
     seconds = np.arange(len(longest.body.points)) / longest.fps
     corners = []
     for actor in actors:
-        drawn = actor.body.points[
-            :, sorted({point for capsule in actor.body.capsules for point in capsule[:2]})
-        ]
+        drawn = actor.body.points[:, actor.body.used_points()]
         frames = (seconds * actor.fps).round().astype(int).clip(max=len(drawn) - 1)
         corners += [drawn.min(1)[frames], drawn.max(1)[frames]]
     return np.min(corners, 0), np.max(corners, 0), longest.fps

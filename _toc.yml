@@ -1,0 +1,28 @@
+format: jb-book
+root: book/intro
+parts:
+  - caption: Motion
+    chapters:
+      - file: notebooks/motion-as-data
+      # - file: notebooks/bring-your-own-rig
+  # - caption: Styles from a few steps
+  #   chapters:
+  #     - file: notebooks/phase-splines
+  #     - file: notebooks/residual-adapters
+  #     - file: notebooks/cp-compression
+  # - caption: Filling gaps
+  #   chapters:
+  #     - file: notebooks/recurrent-transition-networks
+  #     - file: notebooks/terrain
+  #     - file: notebooks/any-length
+  # - caption: Performing as a character
+  #   chapters:
+  #     - file: notebooks/characters-and-context
+  #     - file: notebooks/context-matching
+  # - caption: Reference
+  #   chapters:
+  #     - file: book/formats
+  #     - file: book/rigs
+  #     - file: book/data
+  #     - file: book/viewer
+  #     - file: book/architecture
