@@ -29,6 +29,7 @@ class Skeleton:
     offsets: Float[Tensor, "joint 3"]  # metres from the parent, at rest
     tips: tuple[tuple[int, tuple[float, float, float]], ...] = ()  # end sites: a joint and an offset
     spelling: Spelling | None = None  # None for a skeleton that came from no file
+    roles: tuple[int, ...] | None = None  # the joint that plays each part of the book's rig, once known
 
     def __post_init__(self) -> None:
         assert len(self.names) == len(self.parents) == len(self.offsets)

@@ -1,0 +1,255 @@
+"""The bridge between one humanoid and the book's rig: fitted once, then a map of one frame to one frame."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import roma
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from locolib.motion.alignment import Alignment, align, trunk_top
+from locolib.motion.clip import Clip
+from locolib.motion.kinematics import Pose, forward_kinematics, local_rotations, place_joints
+from locolib.motion.performer import performer_alignment
+from locolib.motion.rig import ANKLE_HEIGHT, LEG_LENGTH, NAMES, PARENTS, RIG, joints
+from locolib.motion.roles import Roles, surveyed_roles
+from locolib.motion.rotations import axes_to_matrix, compose, matrix_to_axes, rotate, unit
+from locolib.motion.skeleton import Skeleton
+from locolib.motion.survey import Survey
+
+_SPINE = joints("Hips", "Spine", "Chest", "Neck", "Head")
+_HIP_JOINTS = joints("UpperLeg")
+_BONES = joints("UpperArm", "LowerArm", "UpperLeg", "LowerLeg")
+_BONE_ENDS = joints("LowerArm", "Hand", "LowerLeg", "Foot")
+_BACK = joints("Spine", "Chest", "Shoulder")
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Make one with `calibrate`. Only the `core` joints, from the root out to each part, are computed."""
+
+    skeleton: Skeleton
+    roles: Roles
+    scale: float  # the book's leg over this body's
+    lift: float  # metres added to a scaled height, so that flat feet meet the floor on both
+    is_book_body: bool  # the same bones as the book's rig, so that nothing is lost either way
+    core: list[int]
+    parents: tuple[int, ...]  # among the core
+    frames: Float[Tensor, "core 3 3"]  # each joint's alignment
+    reading: Float[Tensor, "21 core"]  # how much each joint says about each part
+    driving: Float[Tensor, "core 21"]  # how much each part turns each joint; none for a still root
+    back: list[int]  # the core joints that bend to aim the trunk, from the lowest
+    mover: int  # the core joint whose translation carries the body
+    neutral_rotations: Float[Tensor, "joint 4"]
+    neutral_translations: Float[Tensor, "joint 3"]
+
+    def to_rig(
+        self, rotations: Float[Tensor, "*batch joint 4"], translations: Float[Tensor, "*batch joint 3"]
+    ) -> Pose:
+        """The book's rig in the world, from this body's parent-relative rotations and translations."""
+        own = self.own_pose(rotations, translations)
+        world = _mixed(self.reading.to(rotations), compose(own.rotations, self.frames.to(rotations)))
+        offsets = RIG.offsets.to(rotations)
+        parts = own.positions[..., self.parts, :]
+        hips = parts[..., _HIP_JOINTS, :].mean(-2)
+        if not self.is_book_body:
+            aims = parts[..., _BONE_ENDS, :] - parts[..., _BONES, :]
+            limbs = world[..., _BONES, :, :]
+            world[..., _BONES, :, :] = compose(_swing(rotate(limbs, offsets[_BONE_ENDS]), aims), limbs)
+            trunk = parts[..., self._top, :].mean(-2) - hips
+            _aim_trunk(world, place_joints(PARENTS, world, offsets), _BACK, _HIP_JOINTS, self._top, trunk)
+        positions = place_joints(PARENTS, world, offsets)
+        target = self.scale * hips + hips.new_tensor([0.0, self.lift, 0.0])
+        return Pose(world, positions + (target - positions[..., _HIP_JOINTS, :].mean(-2)).unsqueeze(-2))
+
+    def from_rig(self, pose: Pose) -> tuple[Float[Tensor, "*batch joint 4"], Float[Tensor, "*batch joint 3"]]:
+        """This body's parent-relative rotations and translations, from the book's rig in the world."""
+        like, batch = pose.positions, pose.positions.shape[:-2]
+        world = compose(self.spread(pose.rotations), self.frames.to(like).mT)
+        positions = place_joints(self.parents, world, self.neutral_translations[self.core].to(like))
+        hip_joints, top = ([self.parts[part] for part in parts] for parts in (_HIP_JOINTS, self._top))
+        hips = like[..., _HIP_JOINTS, :].mean(-2)
+        if self.back and not self.is_book_body:
+            _aim_trunk(world, positions, self.back, hip_joints, top, like[..., self._top, :].mean(-2) - hips)
+        target = (hips - hips.new_tensor([0.0, self.lift, 0.0])) / self.scale
+        shift = target - positions[..., hip_joints, :].mean(-2)
+
+        rotations = self.neutral_rotations.to(like).expand(*batch, -1, -1).clone()
+        translations = self.neutral_translations.to(like).expand(*batch, -1, -1).clone()
+        rotations[..., self.core, :] = roma.rotmat_to_unitquat(local_rotations(self.parents, world))
+        translations[..., self.core[self.mover], :] += self.seen_by_mover(world, shift)
+        return rotations, translations
+
+    def own_pose(
+        self, rotations: Float[Tensor, "*batch joint 4"], translations: Float[Tensor, "*batch joint 3"]
+    ) -> Pose:
+        """The core joints in the world."""
+        local = roma.unitquat_to_rotmat(rotations[..., self.core, :])
+        return forward_kinematics(self.parents, local, translations[..., self.core, :])
+
+    def spread(self, rotations: Float[Tensor, "*batch 21 3 3"]) -> Float[Tensor, "*batch core 3 3"]:
+        """World rotations of the 21 parts, shared out among the core joints."""
+        driving = self.driving.to(rotations)
+        identity = torch.eye(3).to(rotations)
+        return torch.where(driving.sum(-1)[:, None, None] > 0, _mixed(driving, rotations), identity)
+
+    def seen_by_mover(
+        self, world: Float[Tensor, "*batch core 3 3"], shift: Float[Tensor, "*batch 3"]
+    ) -> Float[Tensor, "*batch 3"]:
+        """A shift in the world, as a change to the mover's translation."""
+        parent = self.parents[self.mover]
+        return shift if parent < 0 else rotate(world[..., parent, :, :].mT, shift)
+
+    @cached_property
+    def parts(self) -> list[int]:
+        """Each part's place among the core; for a part that is missing, its parent's."""
+        places: list[int] = []
+        for joint, parent in zip(self.roles.joints, PARENTS, strict=True):
+            places.append(self.core.index(joint) if joint >= 0 else places[parent])
+        return places
+
+    @cached_property
+    def _top(self) -> list[int]:
+        return [self.roles.joints.index(joint) for joint in trunk_top(self.roles)]
+
+
+def calibrate(clip: Clip) -> Calibration:
+    """Fit the bridge on any frames of a loaded humanoid: a whole take, a lead-in or one rest pose."""
+    survey = Survey(clip)
+    roles = surveyed_roles(survey)
+    core = sorted({joint for end in roles.joints if end >= 0 for joint in survey.lines[end]})
+    places = {joint: place for place, joint in enumerate(core)} | {-1: -1}
+    base = _base(survey, roles)
+    along = _spine_places(survey, roles, base)
+    known = performer_alignment(survey, roles)
+    alignment = known or align(survey, roles, list(along))
+    driving, frames = _driving(survey, roles, core, along, alignment)
+    scale = 1.0 if known else LEG_LENGTH / roles.leg_length(survey)
+    return Calibration(
+        skeleton=clip.skeleton,
+        roles=roles,
+        scale=scale,
+        lift=ANKLE_HEIGHT - scale * alignment.ankle_height,
+        is_book_body=known is not None,
+        core=core,
+        parents=tuple(places[survey.parents[joint]] for joint in core),
+        frames=torch.from_numpy(frames).float(),
+        reading=torch.from_numpy(_reading(survey, roles)[:, core]).float(),
+        driving=torch.from_numpy(driving).float(),
+        back=[places[joint] for joint in _back(survey, roles, core)],
+        mover=places[_mover(survey, base)],
+        neutral_rotations=alignment.neutral.clip.rotations[0].float(),
+        neutral_translations=alignment.neutral.clip.translations[0].float(),
+    )
+
+
+def _mixed(weights: Tensor, rotations: Tensor) -> Tensor:
+    return axes_to_matrix(weights @ matrix_to_axes(rotations))
+
+
+def _swing(start: Tensor, end: Tensor) -> Tensor:
+    """The shortest turns from one set of directions to another."""
+    start, end = unit(start), unit(end)
+    halfway = torch.cat([torch.linalg.cross(start, end), 1 + 1e-6 + (start * end).sum(-1, keepdim=True)], -1)
+    return roma.unitquat_to_rotmat(unit(halfway))
+
+
+def _aim_trunk(
+    world: Tensor, positions: Tensor, back: list[int], hips: list[int], top: list[int], aim: Tensor
+) -> None:
+    """Bend the back, in place and about its lowest joint, until the line from hips to top follows `aim`."""
+    pivot, aim = positions[..., back[0], :], unit(aim)
+    stem, reach = pivot - positions[..., hips, :].mean(-2), positions[..., top, :].mean(-2) - pivot
+    along = (stem * aim).sum(-1, keepdim=True)
+    beyond = (reach.square() - stem.square()).sum(-1, keepdim=True) + along**2
+    turn = _swing(reach, (along + beyond.clamp(min=1e-8).sqrt()) * aim - stem)
+    world[..., back, :, :] = compose(turn.unsqueeze(-3), world[..., back, :, :])
+
+
+def _has(skeleton: Skeleton, joint: int, kind: str) -> bool:
+    """Whether the file can turn or move a joint freely. What we write moves only its first joint."""
+    if skeleton.spelling is None or not skeleton.spelling.channels:
+        return kind == "rotation" or joint == 0
+    return sum(kind in channel for channel in skeleton.spelling.channels[joint]) == 3
+
+
+def _base(survey: Survey, roles: Roles) -> int:
+    """The joint that turns the whole body."""
+    line = survey.lines[roles["Hips"]]
+    carriers = [j for j in line if all(survey.carries(j, part) for part in roles.of("UpperLeg", "UpperArm"))]
+    turning = [joint for joint in carriers if _has(survey.skeleton, joint, "rotation")]
+    return (turning or carriers or line)[-1]
+
+
+def _mover(survey: Survey, base: int) -> int:
+    """The joint that carries the body about: the one that does so in the file, or else one that could."""
+    line = survey.lines[base]
+    travel = np.ptp(survey.translations[:, list(line)], axis=0).max(-1)
+    moving = [joint for joint, metres in zip(line, travel, strict=True) if metres > 1e-3]
+    return (moving or [j for j in line if _has(survey.skeleton, j, "position")] or line)[-1]
+
+
+def _spine_places(survey: Survey, roles: Roles, base: int) -> dict[int, float]:
+    """Where each joint from the pelvis to the head lies along the book's spine: 0 is Hips and 4 is Head."""
+    played = [roles.joints[part] for part in _SPINE]
+    top = next(joint for joint in reversed(played) if joint >= 0)
+    line = [base, *survey.between(base, top)]
+    anchors = {line.index(joint): place for place, joint in enumerate(played) if joint in line}
+    for place, pair in ((2, "UpperArm"), (0, "UpperLeg")):
+        # Whatever carries both legs is pelvis, and whatever carries both arms is chest.
+        fork = survey.fork(*roles.of(pair))
+        anchors |= {line.index(fork): place} if fork in line else {}
+    anchors[0] = 0
+    steps = sorted(anchors)
+    along = np.interp(range(len(line)), steps, np.maximum.accumulate([anchors[step] for step in steps]))
+    places = dict(zip(line, along.tolist(), strict=True)) | {roles["Hips"]: 0.0}
+    places |= {
+        joint: float(place) for place, joint in enumerate(played) if joint >= 0 and joint not in places
+    }
+    return {
+        joint: place
+        for joint, place in places.items()
+        if joint in played or joint == base or _has(survey.skeleton, joint, "rotation")
+    }
+
+
+def _back(survey: Survey, roles: Roles, core: list[int]) -> list[int]:
+    """The joints that lead to the top of the trunk and to neither leg."""
+    legs = {joint for hip in roles.of("UpperLeg") for joint in survey.lines[hip]}
+    leading = {joint for top in trunk_top(roles) for joint in survey.lines[top][:-1]}
+    back = [joint for joint in core if joint in leading - legs]
+    return back if back and survey.carries(back[0], survey.fork(*roles.of("UpperArm"))) else []
+
+
+def _reading(survey: Survey, roles: Roles) -> np.ndarray:
+    weights = np.zeros((len(NAMES), len(survey.parents)))
+    for part, joint in enumerate(roles.joints):
+        weights[part, joint] = joint >= 0
+    for upper, lower in zip(joints("UpperArm", "UpperLeg"), roles.of("LowerArm", "LowerLeg"), strict=True):
+        weights[upper] = np.arange(weights.shape[1]) == survey.parents[lower]
+    for part, name in enumerate(NAMES):
+        if roles[name] < 0:  # it follows its parent, or lies between its neighbours on the spine
+            weights[part] = weights[PARENTS[part]] + (weights[part + 1] if name in ("Spine", "Neck") else 0)
+    return weights
+
+
+def _driving(
+    survey: Survey, roles: Roles, core: list[int], along: dict[int, float], alignment: Alignment
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which parts turn each core joint, and its alignment. One that plays no part rides on its parent."""
+    weights = np.zeros((len(survey.parents) + 1, len(NAMES)))  # the last row is the world's
+    neutral = np.concatenate([alignment.neutral.rotations[0], np.eye(3)[None]])
+    frames = {-1: np.eye(3)}
+    for joint in core:
+        parent = survey.parents[joint]
+        if joint in along:
+            weights[joint, _SPINE] = np.maximum(1 - np.abs(np.arange(len(_SPINE)) - along[joint]), 0)
+        elif joint in roles.joints:
+            weights[joint, roles.joints.index(joint)] = 1
+        else:
+            weights[joint] = weights[parent]
+        riding = neutral[joint].T @ neutral[parent] @ frames[parent]
+        frames[joint] = alignment.frames.get(joint, riding)
+    return weights[core], np.stack([frames[joint] for joint in core])

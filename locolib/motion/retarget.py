@@ -1,0 +1,115 @@
+"""Moving motion between humanoids, by way of the book's rig. Frames and rate never change.
+
+Limbs keep their directions, the root's path is scaled by leg length, and planted feet stay planted. For a
+stream, or wherever a frame must not depend on its neighbours, use `calibration.calibrate` directly.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import roma
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from locolib.motion.calibration import Calibration, calibrate
+from locolib.motion.clip import Clip
+from locolib.motion.contacts import detect_contacts
+from locolib.motion.footlock import plant_feet
+from locolib.motion.kinematics import local_rotations, place_joints
+from locolib.motion.rig import LEG_LENGTH, LEGS, NAMES, PARENTS, RIG, joints
+from locolib.motion.roles import find_roles
+from locolib.motion.rotations import compose
+
+__all__ = ["Calibration", "calibrate", "carry_back", "retarget", "rig_positions", "to_rig"]
+
+_FRAMES_AT_ONCE = 1024  # few enough to stay in the processor's cache
+
+
+def to_rig(clip: Clip, calibration: Calibration | None = None, *, plant: bool = True) -> Clip:
+    """The motion on the book's rig. Without `plant`, each frame depends on that frame alone."""
+    if _is_book_rig(clip):
+        return replace(clip, skeleton=RIG)
+    bridge = calibration or calibrate(clip)
+    moved = _in_pieces(
+        clip, lambda piece: Clip.from_pose(RIG, bridge.to_rig(piece.rotations, piece.translations), clip.fps)
+    )
+    return _planted(moved, LEGS, clip, bridge, bridge.scale) if plant and not bridge.is_book_body else moved
+
+
+def retarget(clip: Clip, onto: Clip, *, plant: bool = True) -> Clip:
+    """The motion on the skeleton of `onto`, whose own frames serve only to show how its joints lie."""
+    source, target = calibrate(clip), calibrate(onto)
+    # The result stands at zero, wherever the floor of the rig's own file was.
+    skeleton = replace(onto.skeleton, roles=target.roles.joints)
+    if skeleton.spelling:
+        skeleton = replace(skeleton, spelling=replace(skeleton.spelling, floor=0.0))
+
+    def move(piece: Clip) -> Clip:
+        return Clip(skeleton, *target.from_rig(source.to_rig(piece.rotations, piece.translations)), clip.fps)
+
+    moved = _in_pieces(clip, move)
+    if not plant or (source.is_book_body and target.is_book_body):
+        return moved
+    return _planted(moved, target.roles.legs, clip, source, source.scale / target.scale)
+
+
+def rig_positions(clip: Clip) -> Float[Tensor, "time 21 3"]:
+    """Where the clip's own joints that play the 21 parts are. A missing part is at its parent."""
+    played = list(find_roles(clip).joints)
+    for part, parent in enumerate(PARENTS):
+        played[part] = played[parent] if played[part] < 0 else played[part]
+    return clip.positions()[:, played]
+
+
+def carry_back(original: Clip, before: Clip, after: Clip, calibration: Calibration | None = None) -> Clip:
+    """`original` with the edit that turned `before` into `after`, which are both on the book's rig.
+
+    Fingers, twist joints and frames that the edit left alone keep their very numbers.
+    """
+    bridge = calibration or calibrate(original)
+    edited = (before.rotations != after.rotations).flatten(1).any(1)
+    edited |= (before.translations != after.translations).flatten(1).any(1)
+    rotations, translations = original.rotations.clone(), original.translations.clone()
+    if not edited.any():
+        return original
+    old, new = (
+        replace(clip, rotations=clip.rotations[edited], translations=clip.translations[edited]).pose()
+        for clip in (before, after)
+    )
+    own = bridge.own_pose(rotations[edited], translations[edited])
+    world = compose(bridge.spread(compose(new.rotations, old.rotations.mT)), own.rotations)
+    placed = place_joints(bridge.parents, world, translations[edited][:, bridge.core])
+    hips = joints("UpperLeg")
+    own_hips = [bridge.parts[part] for part in hips]
+    shift = (new.positions - old.positions)[:, hips] / bridge.scale - (placed - own.positions)[:, own_hips]
+
+    frames, core = edited.nonzero(), torch.tensor(bridge.core, device=edited.device)
+    rotations[frames, core] = roma.rotmat_to_unitquat(local_rotations(bridge.parents, world))
+    translations[edited, bridge.core[bridge.mover]] += bridge.seen_by_mover(world, shift.mean(1))
+    return replace(original, rotations=rotations, translations=translations)
+
+
+def _is_book_rig(clip: Clip) -> bool:
+    skeleton = clip.skeleton
+    if (skeleton.names, skeleton.parents) != (NAMES, PARENTS):
+        return False
+    return bool((clip.translations[:, 1:] - RIG.offsets[1:].to(clip.translations)).abs().max() < 1e-5)
+
+
+def _in_pieces(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
+    pieces = [change(clip[start : start + _FRAMES_AT_ONCE]) for start in range(0, len(clip), _FRAMES_AT_ONCE)]
+    return replace(
+        pieces[0],
+        rotations=torch.cat([piece.rotations for piece in pieces]),
+        translations=torch.cat([piece.translations for piece in pieces]),
+    )
+
+
+def _planted(
+    moved: Clip, legs: Sequence[Sequence[int]], source: Clip, bridge: Calibration, scale: float
+) -> Clip:
+    """Other proportions move a foot that stood still, so hold it as the source held its own."""
+    feet = source.positions()[:, torch.tensor(bridge.roles.legs)[:, 2:]]
+    contacts = detect_contacts(feet, fps=source.fps, leg_length=LEG_LENGTH / bridge.scale, level_ground=False)
+    return plant_feet(moved, contacts, legs=legs, like=scale * feet)
