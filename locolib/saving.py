@@ -10,7 +10,7 @@ from locolib.motion.clip import Clip
 # Each writer turns a clip into bytes. They are imported on use, as the viewer's libraries are slow to load.
 _WRITERS = {
     ".bvh": ("locolib.formats.bvh_writer", "write_bvh"),
-    ".glb": ("locolib.formats.gltf", "write_glb"),
+    ".glb": ("locolib.view.glb", "write_glb"),
     ".html": ("locolib.view.page", "write_html"),
     ".gif": ("locolib.view.gif", "write_gif"),
 }
