@@ -62,6 +62,6 @@ def takes(
     chosen = list(filter(passes, manifest.entries()))
     clips = cache.read(entry.name for entry in chosen)
     return [
-        Take(entry.name, entry.source, entry.style, entry.content, entry.split, clip)
+        Take(entry.name, entry.source, entry.style, entry.content, entry.split, clip[entry.skip :])
         for entry, clip in zip(chosen, clips, strict=True)
     ]

@@ -23,6 +23,7 @@ class Entry(NamedTuple):
     content: str
     split: str
     file: str  # its path in a mirror; Bandai's takes share one archive
+    skip: int = 0  # opening frames, at 30 fps, in which the capture has lost a limb
 
 
 SOURCES = {
@@ -80,9 +81,8 @@ def entries() -> tuple[Entry, ...]:
     for row in _table("files.tsv"):
         path = PurePosixPath(row["file"])
         if row["split"] in SPLITS:
-            found.append(
-                Entry(path.stem, path.parts[0], row["style"], row["content"], row["split"], row["file"])
-            )
+            labels = row["style"], row["content"], row["split"]
+            found.append(Entry(path.stem, path.parts[0], *labels, row["file"], int(row["skip"])))
     return tuple(sorted(found, key=lambda entry: (list(SOURCES).index(entry.source), entry.name)))
 
 
