@@ -10,6 +10,7 @@ from jaxtyping import Float
 from locolib.errors import InputError
 from locolib.motion import rig
 from locolib.motion.clip import Clip
+from locolib.motion.hints import hints
 from locolib.motion.roles import find_roles
 from locolib.motion.rotations import rotate
 from locolib.view import palette
@@ -70,7 +71,7 @@ def body_of(clip: Clip) -> Body:
     lengths = spans[0] * (np.ptp(spans, axis=0) < 0.5 * spans[0])
     parts = _find_parts(clip)
     if not parts:
-        return Body(points, _creature(points, parents, lengths), [], 0.0)
+        return Body(points, _creature(points, parents, lengths, skeleton.names), [], 0.0)
 
     def bone(start: str, end: str) -> np.ndarray:
         return points[0, parts[end]] - points[0, parts[start]]
@@ -143,8 +144,10 @@ def _nearest_axis(direction: np.ndarray) -> np.ndarray:
     return np.eye(3)[axis] * np.sign(direction[axis])
 
 
-def _creature(points: np.ndarray, parents: list[int], lengths: np.ndarray) -> list[Capsule]:
-    """Bones thicken with the length of all that they carry."""
+def _creature(
+    points: np.ndarray, parents: list[int], lengths: np.ndarray, names: tuple[str, ...]
+) -> list[Capsule]:
+    """Bones thicken with the length of all that they carry, and take a side from their joints' names."""
     bones = np.flatnonzero(lengths).tolist()
     if not bones:
         return [Capsule(joint, joint, 0.05, 0.05, palette.TRUNK) for joint in range(len(parents))]
@@ -154,7 +157,10 @@ def _creature(points: np.ndarray, parents: list[int], lengths: np.ndarray) -> li
         carried[parents[joint]] += carried[joint] * (parents[joint] >= 0)
     size = np.ptp(points[0, bones + [parents[joint] for joint in bones]], axis=0).max()
     radii = size * (0.006 + 0.04 * np.sqrt(carried / carried.max()))
-    return [Capsule(parents[j], j, float(radii[j]), float(0.8 * radii[j]), palette.TRUNK) for j in bones]
+    colours = [_SIDES["L" if "left" in hint else "R" if "right" in hint else ""] for hint in hints(names)]
+    return [
+        Capsule(parents[j], j, float(radii[j]), float(0.8 * radii[j]), colours[parents[j]]) for j in bones
+    ]
 
 
 def _ancestors(parents: list[int], joint: int) -> list[int]:

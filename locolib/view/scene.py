@@ -108,7 +108,8 @@ class Scene:
         # Figures share a scale so that they compare, unless that would make one a speck.
         sizes[sizes[:, 1] > 0.4 * sizes[:, 1].max()] = sizes.max(0)
         return [
-            self._panel(group, size / self.zoom, size[1]) for group, size in zip(groups, sizes, strict=True)
+            self._panel(group, size / self.zoom, float(size[1]))
+            for group, size in zip(groups, sizes, strict=True)
         ]
 
     def _actor(self, label: str, clip: Clip) -> Actor:
@@ -179,7 +180,7 @@ def _size(actors: list[Actor]) -> tuple[float, float]:
     low, high, _ = _bounds(actors)
     width, height = np.percentile((high - low)[:, ::2].max(1), 90), np.percentile((high - low)[:, 1], 98)
     radius = max(capsule.start_radius for actor in actors for capsule in actor.body.capsules)
-    return width + 2 * radius, max(height + radius, 0.3 * width if len(actors) == 1 else 0)
+    return float(width + 2 * radius), float(max(height + radius, 0.3 * width if len(actors) == 1 else 0))
 
 
 def _steady(track: np.ndarray, frames: float) -> np.ndarray:

@@ -52,7 +52,7 @@ class Panel {
     const names = "sky floorColour gridColour shadowColour highlight light eye focus reach margin tile".split(" ");
     this.uniforms = Object.fromEntries(names.map((name) => [name, { value: null }]));
     this.floor = new Floor(three, panel.ground, this.uniforms);
-    const shape = capsuleShape(scene.panels.length > 8 ? 2 : 4);
+    const shape = capsuleShape(scene.panels.length > 8 ? 3 : 5);
     this.figures = panel.actors.map((actor) => new Figure(three, actor, scene.colours, this.uniforms, shape));
     const layer = (name) => this.figures.map((figure) => figure[name]);
     const paths = panel.paths.filter((path) => path.length > 3).map((path) => this.ribbon(three, path));
