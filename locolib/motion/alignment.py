@@ -133,13 +133,15 @@ def _trunk(
 ) -> dict[int, np.ndarray]:
     hips, shoulders = (_body(survey, roles, across)[when] for across in ("UpperLeg", "UpperArm"))
     collars = [joint for joint in roles.of("Shoulder") if joint >= 0]
+    bones = survey.translations[0, roles.of("LowerLeg", "Foot", "LowerArm", "Hand")]
+    is_tidy = np.abs(direction(bones)).max(-1).min() > 0.998  # each bone lies along one of its joint's axes
     frames = {}
     for joint in dict.fromkeys([roles["Hips"], *spine, *collars]):
         is_pelvis = joint == roles["Hips"] or survey.carries(joint, roles["UpperLeg_L"])
         seen = _seen_from(survey, when, joint, hips if is_pelvis else shoulders)
         if rest is not None and _degrees(rest, seen) < 70:
             frames[joint] = rest
-        elif joint in collars:
+        elif joint in collars or not is_tidy:
             frames[joint] = seen
         elif is_pelvis:
             frames[joint] = _frame(seen[:, 0], _snapped(seen, 12)[:, 1])

@@ -1,5 +1,6 @@
 """The bridge between one humanoid and the book's rig: fitted once, then a map of one frame to one frame."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,9 +22,12 @@ from locolib.motion.survey import Survey
 
 _SPINE = joints("Hips", "Spine", "Chest", "Neck", "Head")
 _HIP_JOINTS = joints("UpperLeg")
+_SUPPORTS = joints("UpperLeg", "Foot")
 _BONES = joints("UpperArm", "LowerArm", "UpperLeg", "LowerLeg")
 _BONE_ENDS = joints("LowerArm", "Hand", "LowerLeg", "Foot")
 _BACK = joints("Spine", "Chest", "Shoulder")
+_STEP_OVER = 0.06  # metres of difference in ankle height over which the lower one takes the weight
+_WIDEST_SPLAY = math.radians(3.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,8 @@ class Calibration:
     roles: Roles
     scale: float  # the book's leg over this body's
     lift: float  # metres added to a scaled height, so that flat feet meet the floor on both
+    stance: float  # how much wider these hips are than the book's, on one side and in leg lengths
+    collar: float  # the collar bone's length over the book's, at equal leg length
     is_book_body: bool  # the same bones as the book's rig, so that nothing is lost either way
     core: list[int]
     parents: tuple[int, ...]  # among the core
@@ -58,23 +64,35 @@ class Calibration:
             aims = parts[..., _BONE_ENDS, :] - parts[..., _BONES, :]
             limbs = world[..., _BONES, :, :]
             world[..., _BONES, :, :] = compose(_swing(rotate(limbs, offsets[_BONE_ENDS]), aims), limbs)
+            _splay(world, self.stance)
             trunk = parts[..., self._top, :].mean(-2) - hips
             _aim_trunk(world, place_joints(PARENTS, world, offsets), _BACK, _HIP_JOINTS, self._top, trunk)
         positions = place_joints(PARENTS, world, offsets)
-        target = self.scale * hips + hips.new_tensor([0.0, self.lift, 0.0])
-        return Pose(world, positions + (target - positions[..., _HIP_JOINTS, :].mean(-2)).unsqueeze(-2))
+        target = self.scale * parts[..., _SUPPORTS, :] + hips.new_tensor([0.0, self.lift, 0.0])
+        return Pose(world, positions + _placing(positions[..., _SUPPORTS, :], target).unsqueeze(-2))
 
-    def from_rig(self, pose: Pose) -> tuple[Float[Tensor, "*batch joint 4"], Float[Tensor, "*batch joint 3"]]:
-        """This body's parent-relative rotations and translations, from the book's rig in the world."""
+    def from_rig(
+        self, pose: Pose, collar: float = 1.0
+    ) -> tuple[Float[Tensor, "*batch joint 4"], Float[Tensor, "*batch joint 3"]]:
+        """This body's parent-relative rotations and translations, from the book's rig in the world.
+
+        `collar` is that of the body which first made the motion. A longer bone turns less, lest it shrug.
+        """
         like, batch = pose.positions, pose.positions.shape[:-2]
-        world = compose(self.spread(pose.rotations), self.frames.to(like).mT)
+        parts = pose.rotations.clone()
+        if not self.is_book_body:
+            share = min(1.0, collar / self.collar) ** 0.5
+            shares = like.new_tensor([[1 - share, share, 0.0], [1 - share, 0.0, share]])
+            parts[..., _BACK[2:], :, :] = _mixed(shares, parts[..., _BACK[1:], :, :])
+            _splay(parts, -self.stance)
+        world = compose(self.spread(parts), self.frames.to(like).mT)
         positions = place_joints(self.parents, world, self.neutral_translations[self.core].to(like))
         hip_joints, top = ([self.parts[part] for part in parts] for parts in (_HIP_JOINTS, self._top))
         hips = like[..., _HIP_JOINTS, :].mean(-2)
         if self.back and not self.is_book_body:
             _aim_trunk(world, positions, self.back, hip_joints, top, like[..., self._top, :].mean(-2) - hips)
-        target = (hips - hips.new_tensor([0.0, self.lift, 0.0])) / self.scale
-        shift = target - positions[..., hip_joints, :].mean(-2)
+        target = (like[..., _SUPPORTS, :] - hips.new_tensor([0.0, self.lift, 0.0])) / self.scale
+        shift = _placing(positions[..., [self.parts[part] for part in _SUPPORTS], :], target)
 
         rotations = self.neutral_rotations.to(like).expand(*batch, -1, -1).clone()
         translations = self.neutral_translations.to(like).expand(*batch, -1, -1).clone()
@@ -127,11 +145,15 @@ def calibrate(clip: Clip) -> Calibration:
     alignment = known or align(survey, roles, list(along))
     driving, frames = _driving(survey, roles, core, along, alignment)
     scale = 1.0 if known else LEG_LENGTH / roles.leg_length(survey)
+    wider = scale * survey.distance(*roles.of("UpperLeg")) / 2 - float(RIG.offsets[_HIP_JOINTS[0], 0])
+    collar = survey.distance(*roles.of("Shoulder_L", "UpperArm_L")) if roles["Shoulder_L"] >= 0 else math.inf
     return Calibration(
         skeleton=clip.skeleton,
         roles=roles,
         scale=scale,
         lift=ANKLE_HEIGHT - scale * alignment.ankle_height,
+        stance=float(np.clip(wider / LEG_LENGTH, -_WIDEST_SPLAY, _WIDEST_SPLAY)),
+        collar=min(scale * collar / float(RIG.offsets[_BONES[0], 0]), 10.0),
         is_book_body=known is not None,
         core=core,
         parents=tuple(places[survey.parents[joint]] for joint in core),
@@ -154,6 +176,24 @@ def _swing(start: Tensor, end: Tensor) -> Tensor:
     start, end = unit(start), unit(end)
     halfway = torch.cat([torch.linalg.cross(start, end), 1 + 1e-6 + (start * end).sum(-1, keepdim=True)], -1)
     return roma.unitquat_to_rotmat(unit(halfway))
+
+
+def _placing(supports: Tensor, targets: Tensor) -> Tensor:
+    """The shift that puts the hip joints over theirs, and the lower ankle at its height.
+
+    Matching the height of the hips would sink the feet of a seated body whose shins are longer.
+    """
+    misses = targets - supports
+    shift = misses[..., :2, :].mean(-2)
+    weights = (-targets[..., 2:, 1] / _STEP_OVER).softmax(-1)
+    return torch.stack([shift[..., 0], (weights * misses[..., 2:, 1]).sum(-1), shift[..., 2]], -1)
+
+
+def _splay(world: Tensor, outward: float) -> None:
+    """Swing both legs apart, in place, so that narrower hips do not make the feet cross."""
+    rolls = world[..., :1, :, 2] * world.new_tensor([outward, -outward, outward, -outward])[:, None]
+    turns = roma.unitquat_to_rotmat(unit(torch.nn.functional.pad(rolls / 2, (0, 1), value=1.0)))
+    world[..., _BONES[4:], :, :] = compose(turns, world[..., _BONES[4:], :, :])
 
 
 def _aim_trunk(

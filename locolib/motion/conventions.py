@@ -146,7 +146,7 @@ def _likeliest_up(survey: Survey, body: np.ndarray, leg: float, roles: Roles | N
     def score(name: str) -> float:
         heights = body @ UP_AXES[name][1] / leg
         lowest = heights.min(1)
-        grounded = (lowest > _ON_THE_FLOOR[0]) & (lowest < _ON_THE_FLOOR[1]) & (heights[:, 0] > 0.07)
+        grounded = (1.5 - np.abs(lowest - _sole(roles)) / 0.06).clip(0, 1) * (heights[:, 0] > 0.07)
         wander = min(float(lowest.std()), 0.5)
         return float(upright @ UP_AXES[name][1] + grounded.mean() - wander - _UP_RARITY[name])
 
@@ -158,8 +158,12 @@ def _floor(heights: np.ndarray, leg: float, roles: Roles | None) -> float:
     touch, lowest = np.quantile(heights.min(1), [0.0, 0.1]).tolist()
     if lowest / leg > _ON_THE_FLOOR[0] and touch / leg < _ON_THE_FLOOR[1]:
         return 0.0
-    ends_at_ankles = roles is not None and max(roles.of("Toes")) < 0
-    return lowest - (0.09 if ends_at_ankles else 0.03) * leg
+    return lowest - _sole(roles) * leg
+
+
+def _sole(roles: Roles | None) -> float:
+    """How far a standing body's lowest joint usually is above the floor, in leg lengths."""
+    return 0.09 if roles is not None and max(roles.of("Toes")) < 0 else 0.03
 
 
 def _converted(clip: Clip, spelling: Spelling, roles: Roles | None) -> Clip:

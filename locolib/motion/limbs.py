@@ -34,7 +34,7 @@ class Limb(NamedTuple):
 class Pair(NamedTuple):
     """Two limbs that mirror each other, in no particular order."""
 
-    limbs: tuple[Limb, Limb]
+    limbs: tuple[Limb, ...]
     fork: int
     length: float
     score: float

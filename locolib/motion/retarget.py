@@ -14,12 +14,12 @@ from torch import Tensor
 
 from locolib.motion.calibration import Calibration, calibrate
 from locolib.motion.clip import Clip
-from locolib.motion.contacts import detect_contacts
-from locolib.motion.footlock import plant_feet
+from locolib.motion.footlock import _slide, _spread, place_feet
 from locolib.motion.kinematics import local_rotations, place_joints
 from locolib.motion.rig import LEG_LENGTH, LEGS, NAMES, PARENTS, RIG, joints
 from locolib.motion.roles import find_roles
-from locolib.motion.rotations import compose
+from locolib.motion.rotations import compose, unit
+from locolib.motion.survey import picked, pruned
 
 __all__ = ["Calibration", "calibrate", "carry_back", "retarget", "rig_positions", "to_rig"]
 
@@ -46,7 +46,8 @@ def retarget(clip: Clip, onto: Clip, *, plant: bool = True) -> Clip:
         skeleton = replace(skeleton, spelling=replace(skeleton.spelling, floor=0.0))
 
     def move(piece: Clip) -> Clip:
-        return Clip(skeleton, *target.from_rig(source.to_rig(piece.rotations, piece.translations)), clip.fps)
+        pose = source.to_rig(piece.rotations, piece.translations)
+        return Clip(skeleton, *target.from_rig(pose, source.collar), clip.fps)
 
     moved = _in_pieces(clip, move)
     if not plant or (source.is_book_body and target.is_book_body):
@@ -59,7 +60,7 @@ def rig_positions(clip: Clip) -> Float[Tensor, "time 21 3"]:
     played = list(find_roles(clip).joints)
     for part, parent in enumerate(PARENTS):
         played[part] = played[parent] if played[part] < 0 else played[part]
-    return clip.positions()[:, played]
+    return _positions(clip, played)
 
 
 def carry_back(original: Clip, before: Clip, after: Clip, calibration: Calibration | None = None) -> Clip:
@@ -73,10 +74,7 @@ def carry_back(original: Clip, before: Clip, after: Clip, calibration: Calibrati
     rotations, translations = original.rotations.clone(), original.translations.clone()
     if not edited.any():
         return original
-    old, new = (
-        replace(clip, rotations=clip.rotations[edited], translations=clip.translations[edited]).pose()
-        for clip in (before, after)
-    )
+    old, new = (picked(clip, edited).pose() for clip in (before, after))
     own = bridge.own_pose(rotations[edited], translations[edited])
     world = compose(bridge.spread(compose(new.rotations, old.rotations.mT)), own.rotations)
     placed = place_joints(bridge.parents, world, translations[edited][:, bridge.core])
@@ -106,10 +104,51 @@ def _in_pieces(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
     )
 
 
+def _positions(clip: Clip, wanted: Sequence[int]) -> Tensor:
+    part, kept = pruned(clip, wanted)
+    return part.positions()[:, [kept.index(joint) for joint in wanted]]
+
+
 def _planted(
     moved: Clip, legs: Sequence[Sequence[int]], source: Clip, bridge: Calibration, scale: float
 ) -> Clip:
     """Other proportions move a foot that stood still, so hold it as the source held its own."""
-    feet = source.positions()[:, torch.tensor(bridge.roles.legs)[:, 2:]]
-    contacts = detect_contacts(feet, fps=source.fps, leg_length=LEG_LENGTH / bridge.scale, level_ground=False)
-    return plant_feet(moved, contacts, legs=legs, like=scale * feet)
+    if len(moved) < 3:
+        return moved
+    feet = _positions(source, [joint for leg in bridge.roles.legs for joint in leg[2:]]).unflatten(1, (2, 2))
+    lower, kept = pruned(moved, [leg[-1] for leg in legs])
+    chains = [[kept.index(joint) for joint in leg] for leg in legs]
+    pose = lower.pose()
+    points = pose.positions[:, torch.tensor(chains)]
+    grips = _grips(feet * (bridge.scale / LEG_LENGTH), source.fps)
+    slide, grip = _slide((points[:, :, 2:] - scale * feet).diff(dim=0), grips[1:])
+    free = torch.ones(len(moved), dtype=torch.bool, device=feet.device)
+    shift = torch.stack([_spread(slide[:, side], grip[:, side, 0], free, moved.fps) for side in (0, 1)], 1)
+    ankles = _sparing_the_knee(*points[:, :, :3].unbind(2), shift)
+    moved.rotations[:, kept] = place_feet(lower, ankles, legs=chains, pose=pose).rotations
+    return moved
+
+
+def _sparing_the_knee(hip: Tensor, knee: Tensor, ankle: Tensor, shift: Tensor) -> Tensor:
+    """The ankle shifted along the ground. A straight knee would snap to do that, so its height gives."""
+    bent = torch.linalg.cross(unit(knee - hip), unit(ankle - knee)).square().sum(-1)
+    line = ankle + shift - hip
+    reach, wanted = (ankle - hip).norm(dim=-1), line.norm(dim=-1)
+    folded = ((knee - hip) * (ankle - knee)).sum(-1) < 0
+    spared = (reach - wanted) * torch.where(folded, 0.0, (1 - bent) / (1 + 4 * bent))
+    steepness = line[..., 1] / wanted.clamp(min=1e-6)
+    rise = spared * steepness / steepness.square().clamp(min=0.5)
+    return ankle + shift + torch.nn.functional.pad(rise.unsqueeze(-1), (1, 1))
+
+
+def _grips(feet: Tensor, fps: float) -> Tensor:
+    """How firmly to hold each ankle and toe, given in leg lengths: the slower, the more.
+
+    A held foot copies the source's and is not stopped, so holding one that is in the air does no harm.
+    """
+    speed = feet.diff(dim=0, prepend=feet[:1])[..., ::2].norm(dim=-1) * fps
+    firm = (1.5 - (speed - speed.amin((1, 2), keepdim=True)) / 0.3).clamp(0, 1) * (3 - speed / 0.5).clamp(
+        0, 1
+    )
+    toe_first = (0.5 + (speed[..., 0] - speed[..., 1]) / 0.2).clamp(0, 1)
+    return torch.stack([firm.amax(-1), firm[..., 1] * toe_first], -1)

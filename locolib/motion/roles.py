@@ -83,7 +83,10 @@ def _check_limbs(survey: Survey, limbs: list[Limb]) -> None:
 
 def _sided_limbs(survey: Survey, given: dict[int, int]) -> dict[int, int]:
     """The twelve limb joints by part."""
-    legs, arms = (pair.limbs for pair in find_limbs(survey, {given[p] for p in _LIMB_PARTS if p in given}))
+    favoured = {given[part] for part in _LIMB_PARTS if part in given}
+    legs, arms = (not favoured and _our_limbs(survey)) or [
+        pair.limbs for pair in find_limbs(survey, favoured)
+    ]
     # With no rotations, a rig whose bones all lie along one axis is a heap, and its shape says nothing.
     trunk = direction(survey.middle(arms[0].top, arms[1].top) - survey.middle(legs[0].top, legs[1].top))
     stands = all((survey.aim(leg.end, leg.top) * trunk).sum(-1).mean() > 0.7 for leg in legs)
@@ -96,6 +99,20 @@ def _sided_limbs(survey: Survey, given: dict[int, int]) -> dict[int, int]:
         arms = arms[::-1]
     found = [limb[place] for pair in (legs, arms) for place in range(3) for limb in pair]
     return dict(zip(_LIMB_PARTS, found, strict=True))
+
+
+def _our_limbs(survey: Survey) -> list[tuple[Limb, ...]]:
+    """The legs and arms of a skeleton that has the book's own names and links, which saves a search."""
+    names = survey.skeleton.names
+    if names[-len(NAMES) :] != NAMES or survey.lengths[1 - len(NAMES) :].min() <= 0:
+        return []
+    first = len(names) - len(NAMES)
+    if [parent - first for parent in survey.parents[first + 1 :]] != list(RIG.parents[1:]):
+        return []
+    return [
+        tuple(Limb(*(first + part for part in joints(*parts)[side::2])) for side in (0, 1))
+        for parts in (_LEG_PARTS, _ARM_PARTS)
+    ]
 
 
 def _bends_forward(survey: Survey, legs: tuple[Limb, ...], across: np.ndarray) -> float:

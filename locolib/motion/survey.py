@@ -3,6 +3,7 @@
 The frames need not follow one another: nothing here uses velocity.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from jaxtyping import Float
 
 from locolib.motion.clip import Clip
+from locolib.motion.skeleton import Skeleton
 
 SURVEYED_FRAMES = 160
 
@@ -28,6 +30,18 @@ def calibration_frames(clip: Clip) -> int:
 def picked(clip: Clip, frames: torch.Tensor) -> Clip:
     """The frames that a mask or a list of numbers selects, as one clip."""
     return replace(clip, rotations=clip.rotations[frames], translations=clip.translations[frames])
+
+
+def pruned(clip: Clip, ends: Sequence[int]) -> tuple[Clip, list[int]]:
+    """The clip with only the joints that lead to `ends`, and the numbers that they had."""
+    whole, needed = clip.skeleton, set(ends)
+    for joint in reversed(range(len(whole))):
+        if joint in needed:
+            needed.add(whole.parents[joint])
+    kept = sorted(needed - {-1})
+    parents = tuple(kept.index(whole.parents[joint]) if whole.parents[joint] >= 0 else -1 for joint in kept)
+    skeleton = Skeleton(tuple(whole.names[joint] for joint in kept), parents, whole.offsets[kept])
+    return Clip(skeleton, clip.rotations[:, kept], clip.translations[:, kept], clip.fps), kept
 
 
 def direction(vector: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch 3"]:
