@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 
 import torch
@@ -35,7 +34,6 @@ def path() -> Path:
     return folder() / "takes.safetensors"
 
 
-@cache
 def _key() -> str:
     names = [entry.name for entry in manifest.entries()]
     inputs = repr((VERSION, names, manifest.checksums(), manifest.ARCHIVE_TAKES_SHA256))

@@ -10,7 +10,7 @@ from locolib.motion.clip import Clip
 from locolib.motion.skeleton import Skeleton, Spelling
 
 _ZXY = ("Zrotation", "Xrotation", "Yrotation")
-_ROUNDING = 2e-6  # a change this small, relative to the value, is single precision and not an edit
+_ROUNDING = 5e-7  # a change this small, relative to the value, is single precision and not an edit
 _JOINTS_AT_ONCE = 8  # bounds the working memory on long takes
 
 
@@ -70,7 +70,7 @@ def _in_file(vectors: np.ndarray, spelling: Spelling) -> np.ndarray:
 
 
 def _same(new: np.ndarray, old: np.ndarray, size: float | np.ndarray = 0.0) -> np.ndarray:
-    return np.abs(new - old).max(-1) <= _ROUNDING * (np.abs(old).max(-1) + size) / 4
+    return np.asarray(np.abs(new - old).max(-1) <= _ROUNDING * (np.abs(old).max(-1) + size))
 
 
 def _nodes(

@@ -1,6 +1,7 @@
 """The viewer's figure as a skinned glTF character."""
 
 from collections import defaultdict
+from typing import SupportsFloat
 
 from locolib.formats.gltf import encode_glb, rest_positions
 from locolib.formats.skin import Ball, capsule_mesh
@@ -19,9 +20,11 @@ def write_glb(clip: Clip) -> bytes:
     if features := body.points.shape[1] - len(carriers):
         carriers += [find_roles(sample)["Head"]] * features
 
-    def ball(joint: int, point: int, radius: float) -> Ball:
+    def ball(joint: int, point: int, radius: SupportsFloat) -> Ball:
         return Ball(
-            joint, rest[joint] + (body.points[shown, point] - positions[joint]) @ rotations[joint], radius
+            joint,
+            rest[joint] + (body.points[shown, point] - positions[joint]) @ rotations[joint],
+            float(radius),
         )
 
     by_colour = defaultdict(list)
