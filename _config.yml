@@ -22,6 +22,8 @@ sphinx:
     html_context: {default_mode: auto}
     html_theme_options: {navbar_persistent: [], use_download_button: false}
     myst_heading_anchors: 3
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     nb_merge_streams: true
     mathjax_path: vendor/tex-svg-full.js
     nb_ipywidgets_js: {vendor/require.js: {}, widgets-paths.js: {}, vendor/embed-amd.js: {}}  # in this order

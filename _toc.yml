@@ -19,10 +19,10 @@ parts:
   #   chapters:
   #     - file: notebooks/characters-and-context
   #     - file: notebooks/context-matching
-  # - caption: Reference
-  #   chapters:
+  - caption: Reference
+    chapters:
   #     - file: book/formats
   #     - file: book/rigs
   #     - file: book/data
-  #     - file: book/viewer
+      - file: book/viewer
   #     - file: book/architecture
