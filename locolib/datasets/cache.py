@@ -14,7 +14,7 @@ from locolib.files import write_atomically
 from locolib.motion.clip import Clip
 from locolib.motion.rig import FPS, RIG
 
-VERSION = 1  # raise it whenever reading or retargeting changes what a take looks like
+VERSION = 2  # raise it whenever reading or retargeting changes what a take looks like
 
 
 def folder() -> Path:
