@@ -6,6 +6,10 @@ from typing import Any
 _EXPORTS = {
     "Clip": "locolib.motion.clip",
     "InputError": "locolib.errors",
+    "Cue": "locolib.styles.cues",
+    "blend": "locolib.styles.walking",
+    "learn_style": "locolib.styles.learning",
+    "walk": "locolib.styles.walking",
     "load": "locolib.loading",
     "save": "locolib.saving",
 }

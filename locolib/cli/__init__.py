@@ -15,6 +15,8 @@ COMMANDS = {
     "data": "Fetch the real motion capture, or show its status",
     "info": "Describe a motion file: joints, rate, units, parts and gait cycles",
     "convert": "Change a file's format, or move its motion onto another rig",
+    "walk": "Generate locomotion in a style, along a path or under changing commands",
+    "learn": "Learn a walking style from a few seconds of motion",
     "train": "Retrain one of the book's models, on its takes or on yours",
 }
 

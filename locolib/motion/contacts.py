@@ -31,6 +31,11 @@ def contact_weights(
     return slow * (2 - heights / (LOW_HEIGHT * leg_length) * 1.5).clamp(0, 1)
 
 
+def firmed(weights: Float[Tensor, "*batch"]) -> Float[Tensor, "*batch"]:
+    """Predicted weights stretched so that they reach 0 and 1, as a grip of 0.95 still slides."""
+    return (1.5 * weights - 0.2).clamp(0, 1)
+
+
 def detect_contacts(
     feet: Float[Tensor, "*batch time 2 2 3"],
     *,

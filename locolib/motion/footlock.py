@@ -89,14 +89,24 @@ def plant_feet(
     pose = clip.pose()
     joints = pose.positions[:, torch.tensor(legs)]
     moving = joints[:, :, 2:] if like is None else joints[:, :, 2:] - like
+    targets = joints[:, :, 2] + foot_shifts(moving, contacts, clip.fps, editable)
+    targets = targets if lift is None else _raised(targets, lift[..., None])
+    placed = place_feet(clip, targets, legs=legs, pose=pose)
+    if editable is None:
+        return placed
+    return replace(clip, rotations=torch.where(editable[:, None, None], placed.rotations, clip.rotations))
+
+
+def foot_shifts(
+    moving: Float[Tensor, "time 2 2 3"],
+    contacts: Float[Tensor, "time 2 2"] | Bool[Tensor, "time 2 2"],
+    fps: float,
+    editable: Bool[Tensor, " time"] | None = None,
+) -> Float[Tensor, "time 2 3"]:
+    """The small, smooth shift of each foot that holds it still while it is planted, in metres."""
     slide, grip = _slide(moving.diff(dim=0), contacts[1:].to(moving))
-    free = torch.ones(len(clip), dtype=torch.bool, device=moving.device) if editable is None else editable
-    shift = torch.stack([_spread(slide[:, side], grip[:, side, 0], free, clip.fps) for side in (0, 1)], 1)
-    targets = joints[:, :, 2] + shift
-    placed = place_feet(
-        clip, targets if lift is None else _raised(targets, lift[..., None]), legs=legs, pose=pose
-    )
-    return replace(clip, rotations=torch.where(free[:, None, None], placed.rotations, clip.rotations))
+    free = torch.ones(len(moving), dtype=torch.bool) if editable is None else editable
+    return torch.stack([_spread(slide[:, side], grip[:, side, 0], free, fps) for side in (0, 1)], 1)
 
 
 def place_feet(

@@ -1,0 +1,113 @@
+"""What CP form costs and saves: adapter ranks, decomposing afterwards, the whole network, the phase table."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from locolib import results
+from locolib.styles.adapters import Adapters, CPAdapters
+from locolib.styles.baselines import Fitted, fit_directly, half_bytes
+from locolib.styles.corpus import style_takes, take_samples
+from locolib.styles.features import Samples
+from locolib.styles.learning import Lesson
+from locolib.styles.model import Model
+from locolib.styles.network import Shape, one_step_error
+from locolib.styles.pretraining import Pretraining
+from locolib.training import Run, Schedule
+
+RANKS = (1, 2, 4, 8, 16, 30, 60)
+TABLE = 50  # phases that the paper precomputes
+
+
+def decompose(
+    tensor: Float[Tensor, "point inputs outputs"], rank: int, sweeps: int = 60
+) -> tuple[Float[Tensor, "point rank"], Float[Tensor, "inputs rank"], Float[Tensor, "outputs rank"]]:
+    """CP factors by alternating least squares: hold two still, solve for the third, and go round."""
+    tensor = tensor.detach().double()
+    unfolded = [tensor.movedim(axis, 0).flatten(1) for axis in range(3)]
+    # The leading singular vectors are a far better start than random numbers.
+    factors = [
+        tensor.new_ones(len(tensor), rank),
+        *(torch.linalg.svd(each, full_matrices=False).U[:, :rank] for each in unfolded[1:]),
+    ]
+    for _ in range(sweeps):
+        for axis in range(3):
+            first, second = (factors[other] for other in range(3) if other != axis)
+            pairs = (first[:, None] * second[None]).flatten(0, 1)
+            normal = (first.T @ first) * (second.T @ second)
+            factors[axis] = unfolded[axis] @ pairs @ torch.linalg.pinv(normal, hermitian=True)
+    gain, down, up = (factor.float() for factor in factors)
+    return gain, down, up
+
+
+def decomposed(full: Adapters, rank: int, hidden: Float[Tensor, " width"]) -> CPAdapters:
+    """A trained full adapter in CP form. The new bias keeps the mean response to `hidden`, a mean input."""
+    weight, bias = (full.get_parameter(name).detach()[0] for name in ("weight", "bias"))
+    gain, down, up = decompose(weight, rank)
+    lost = hidden @ (weight - (down * gain[:, None]) @ up.T)
+    return CPAdapters(down=down.T[None], gain=gain[None], up=up.T[None], bias=(bias + lost).mean(0)[None])
+
+
+def adapter_ranks(
+    model: Model, lesson: Lesson, test: Samples, schedule: Schedule, device: str
+) -> list[dict[str, Any]]:
+    """One-step error by rank, for factors trained directly and for a full adapter decomposed afterwards."""
+    as_full = replace(model, record={"settings": {**model.record["settings"], "adapter": "full"}})
+    full = fit_directly(as_full, lesson.samples, replace(schedule, learning_rate=1e-3), device=device)
+    seen = model.network.normalised(lesson.samples)
+    hidden = model.network.trunk(seen.inputs, model.network.blend(seen.phase))[0].mean(0)
+    rows: list[dict[str, Any]] = [{"rank": None, "bytes": full.bytes, "direct": full.error(test)}]
+    for rank in RANKS:
+        direct = fit_directly(model, lesson.samples, schedule, rank=rank, device=device)
+        after = Fitted(model.network, decomposed(full.adapters, rank, hidden), direct.bytes)
+        rows.append(
+            {
+                "rank": rank,
+                "bytes": direct.bytes,
+                "direct": direct.error(test),
+                "decomposed": after.error(test),
+            }
+        )
+    return rows
+
+
+def style_samples(model: Model, split: str) -> list[Samples]:
+    """Each built-in style's walks, turns and runs."""
+    return [take_samples(style_takes(style, split)) for style in model.speeds]
+
+
+def mean_error(model: Model, samples: list[Samples], *, table: bool = False) -> float:
+    """One-step error in centimetres over the built-in styles. With `table`, phases are rounded down to it."""
+    if table:
+        samples = [each._replace(phase=(each.phase * TABLE).floor() / TABLE) for each in samples]
+    mixes = torch.eye(len(samples))[:, None]
+    errors = [
+        one_step_error(model.network, model.adapters, *pair) for pair in zip(mixes, samples, strict=True)
+    ]
+    return sum(errors) / len(errors)
+
+
+@dataclass(frozen=True)
+class NetworkRanks:
+    """The whole network in CP form at several ranks, beside the dense one, with equal training."""
+
+    ranks: tuple[int | None, ...] = (None, 30, 60, 100, 150)
+    settings: Pretraining = field(
+        default_factory=lambda: Pretraining(
+            schedule=Schedule(12_000, 1024, 2e-3, report_every=12_000, graphed=True)
+        )
+    )
+
+    def run(self, run: Run) -> None:
+        corpus = self.settings.corpus(run.seed, run.data)
+        test = [take_samples(style_takes(style, "test", run.data)) for style in corpus.speeds]
+        rows = []
+        for rank in self.ranks:
+            model = replace(self.settings, shape=Shape(rank=rank)).fit(run, corpus)
+            rows.append(
+                {"rank": rank, "bytes": half_bytes(model.network), "one step": mean_error(model, test)}
+            )
+        results.record(run.name, rows, run.out)

@@ -1,0 +1,100 @@
+"""Training the backbone and one adapter for each well-covered style."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from locolib import checkpoints, datasets
+from locolib.styles.adapters import Kind, fresh_adapters
+from locolib.styles.corpus import STYLES, Corpus, build_corpus, style_takes, take_samples
+from locolib.styles.model import SHIPPED, Model
+from locolib.styles.network import Backbone, Shape, one_step_error, unsettled
+from locolib.training import Run, Schedule, seeded, train
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    """The locomotion controller, with an adapter for each style."""
+
+    shape: Shape = field(default_factory=Shape)
+    adapter: Kind = "cp"
+    rank: int = 30
+    schedule: Schedule = field(
+        default_factory=lambda: Schedule(40_000, 1024, 1.5e-3, report_every=2000, graphed=True)
+    )
+    rehearsals: int = 600  # for each style; with none, only real takes are used
+    dropout: float = 0.0
+    unsettle: bool = True  # disturb the last pose, so that the network recovers from its own errors
+    l1: float = 0.0
+    styles: tuple[str, ...] = STYLES
+
+    def corpus(self, seed: int = 0, folder: Path | None = None) -> Corpus:
+        styles = sorted({take.style for take in datasets.takes(folder=folder)}) if folder else self.styles
+        with seeded(seed):
+            return build_corpus(styles, rehearsals=self.rehearsals, folder=folder)
+
+    def fit(self, run: Run, corpus: Corpus | None = None, resume: Path | None = None) -> Model:
+        """Train on `corpus`, or on the one that the settings describe."""
+        corpus = corpus or self.corpus(run.seed, run.data)
+        count = int(corpus.adapter.max()) + 1
+        with seeded(run.seed):
+            network = Backbone(self.shape)
+            adapters = fresh_adapters(self.adapter, count, self.shape.width, self.rank, self.shape.points)
+        network.set_statistics(corpus.samples.rows(corpus.order[:50_000]))
+        both = nn.ModuleList([network, adapters]).to(run.device)
+        data = network.normalised(corpus.samples.to(run.device))
+        order, one_hot = corpus.order.to(run.device), torch.eye(count, device=run.device)
+        owners = corpus.adapter.to(run.device)
+        weights = [tensor for name, tensor in both.named_parameters() if "bias" not in name]
+
+        def loss(rows: Tensor, progress: Tensor) -> Tensor:
+            inputs, outputs, phase = data.rows(order[rows])
+            inputs = unsettled(inputs) if self.unsettle else inputs
+            predicted = network(inputs, phase, adapters, one_hot[owners[order[rows]]], self.dropout)
+            error = nn.functional.mse_loss(predicted, outputs)
+            return error + self.l1 * sum(weight.abs().mean() for weight in weights) if self.l1 else error
+
+        held = [
+            (index, style_takes(style, "validation", run.data)) for index, style in enumerate(corpus.speeds)
+        ]
+        checks = [
+            (one_hot[[index]], take_samples(takes).rows(slice(None, None, 4)).to(run.device))
+            for index, takes in held
+            if takes
+        ]
+
+        def validate() -> float:
+            return sum(one_step_error(network, adapters, mix, samples) for mix, samples in checks) / len(
+                checks
+            )
+
+        history = train(
+            both,
+            loss,
+            len(order),
+            self.schedule,
+            seed=run.seed,
+            validate=validate if checks else None,
+            resume=resume,
+            label=run.name,
+        )
+        both.cpu().requires_grad_(False)
+        record = {
+            "settings": asdict(self),
+            "seed": run.seed,
+            "split": "train",
+            "device": torch.cuda.get_device_name(run.device) if run.device != "cpu" else "CPU",
+            "history": asdict(history),
+        }
+        return Model(network, adapters.select(range(len(corpus.speeds))), corpus.speeds, corpus.lean, record)
+
+    def run(self, run: Run) -> None:
+        shipped = run.name == SHIPPED.stem
+        path = run.output(SHIPPED if shipped else checkpoints.DATA / f"{run.name}.safetensors")
+        self.fit(run, resume=path.with_suffix(".resume")).save(path)
+
+
+# The paper's recipe at our width: real takes only, dropout before every layer, and its faint L1 term.
+PUBLISHED = Pretraining(rehearsals=0, dropout=0.3, unsettle=False, l1=0.01 / 38)

@@ -1,0 +1,80 @@
+"""A style: an adapter, and the speeds that it was taught."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from locolib.errors import InputError
+from locolib.motion.clip import Clip
+from locolib.styles.adapters import Adapters
+
+HURRY, SPRINT = 1.5, 1.15  # the most that a walk and a run may exceed their own speed
+FASTEST_TURN = 2.1  # radians a second
+STRONGEST_PULL = 3.0  # metres a second squared, towards the centre of a turn
+
+
+class Speeds(NamedTuple):
+    """In metres a second. `facing` is the angle from the way of travel to the way that the body faces."""
+
+    walk: float
+    backward: float
+    sideways: float
+    top: float
+
+    def usual(self, facing: Float[Tensor, "*batch"]) -> Float[Tensor, "*batch"]:
+        ahead = facing.cos()
+        along = ahead.relu() / self.walk + (-ahead).relu() / self.backward
+        return 1 / torch.hypot(along, facing.sin() / self.sideways)
+
+    def most(self, facing: Float[Tensor, "*batch"]) -> Float[Tensor, "*batch"]:
+        """Only a body that faces forward runs."""
+        return torch.where(facing.cos() > 0.999, self.top, HURRY * self.usual(facing))
+
+    @staticmethod
+    def sharpest_turn(speed: Float[Tensor, "*batch"]) -> Float[Tensor, "*batch"]:
+        """In radians a second."""
+        return (STRONGEST_PULL / speed).clamp(max=FASTEST_TURN)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Style:
+    """One way of walking. A blend holds several adapters, with a share for each."""
+
+    name: str
+    adapters: Adapters
+    shares: Float[Tensor, " adapter"]
+    speeds: Speeds
+    examples: tuple[Clip, ...] = ()  # what it was learned from, on the book's rig
+    mirrored: bool = True  # whether it also learned from the mirror image
+    dropout: float = 0.0
+    network: str = ""  # the identity of the backbone that a learned style was fitted to
+
+    def __repr__(self) -> str:
+        return f"Style({self.name!r}, walks at {self.speeds.walk:.2f} m/s)"
+
+    def save(self, path: str | Path) -> None:
+        """Write a learned style as `.safetensors`."""
+        from locolib.styles.style_file import save_style
+
+        save_style(self, path)
+
+
+def mixed(styles: Sequence[Style], weights: Sequence[float]) -> Style:
+    """Styles blended in these proportions."""
+    if not all(0 <= weight < float("inf") for weight in weights) or sum(weights) == 0:
+        raise InputError("The weights of a blend must be zero or more, and not all zero.")
+    parts = [(style, weight / sum(weights)) for style, weight in zip(styles, weights, strict=True) if weight]
+    speeds = Speeds(*(sum(part * style.speeds[index] for style, part in parts) for index in range(4)))
+    # A style that never ran cannot lend itself to a run.
+    limit = min(style.speeds.top / style.speeds.walk for style, _ in parts)
+    return Style(
+        " + ".join(f"{part:.2g} {style.name}" for style, part in parts),
+        type(styles[0].adapters).joined([style.adapters for style, _ in parts]),
+        torch.cat([part * style.shares for style, part in parts]),
+        speeds._replace(top=limit * speeds.walk),
+    )
