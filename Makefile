@@ -21,7 +21,7 @@ test: setup
 	$(BIN)/python -m pytest
 
 lab: data
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab notebooks $(if $(filter 0,$(shell id -u)),--allow-root)
 
 data: setup
 	@$(BIN)/locolib data fetch || echo "Going on without motion capture: the examples will be generated."

@@ -163,7 +163,9 @@ class Player {
       this.seconds = this.slider.value / this.longest.panel.fps;
       this.play(false);
     };
-    this.element.dataset.lmSuppressShortcuts = "true"; // JupyterLab would take the arrow keys
+    // JupyterLab would take the arrow keys.
+    this.element.dataset.lmSuppressShortcuts = "true";
+    this.element.onkeydown = (event) => event.stopPropagation();
   }
 
   listenToPointer() {
