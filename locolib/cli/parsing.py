@@ -37,8 +37,10 @@ def call(command: Callable[..., None], program: str, arguments: list[str]) -> No
 
 def _sentence(box: str) -> str:
     """The first panel of tyro's boxed complaint, without the help text that it indents under each option."""
-    lines = re.findall(r"^[│|] (.*?) *[│|]$", re.sub(r"\x1b\[[\d;]*m", "", box), re.MULTILINE)
-    panel = re.split(r"\n(?:─|---|\n)", "\n".join(lines))[0].splitlines()
-    words = " ".join(line for line in panel if not line.startswith(" " * 8)).split()
+    plain = re.sub(r"\x1b\[[\d;]*m", "", box).replace("│", " ").replace("─", "-")
+    # The title comes first, with a rule under it on terminals that cannot draw boxes.
+    panels = [panel for panel in re.split(r"(?m)^ *-* *$", plain.partition("\n")[2]) if panel.strip()]
+    lines = "".join(panels[:1]).splitlines()
+    words = " ".join(line for line in lines if not line.startswith(" " * 10)).split()
     sentence = " ".join(words).rstrip(".") or "The arguments are not understood"
     return sentence[0].upper() + sentence[1:]

@@ -21,7 +21,10 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_help_has_examples_and_never_waits_for_torch():
-    script = "import sys, locolib.cli as c; [c.main([n, '--help']) for n in c.COMMANDS]; print('torch' in sys.modules)"
+    script = (
+        "import sys; from locolib.cli import COMMANDS, main;"
+        "[main([name, '--help']) for name in COMMANDS]; print('torch' in sys.modules)"
+    )
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.endswith("False\n")
     assert all(

@@ -95,7 +95,7 @@ def test_the_khronos_validator_finds_nothing(tmp_path):
         clip.save(tmp_path / f"{index}.glb")
     script = """const [validator, ...files] = process.argv.slice(1);
         Promise.all(files.map((file) => require(validator).validateBytes(require("fs").readFileSync(file))))
-            .then((reports) => console.log(JSON.stringify(reports.map((report) => report.issues.messages))));"""
+            .then((all) => console.log(JSON.stringify(all.map((one) => one.issues.messages))));"""
     report = subprocess.check_output([NODE, "-e", script, VALIDATOR, *tmp_path.iterdir()])
     assert json.loads(report) == [[]] * 6
 
