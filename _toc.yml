@@ -21,8 +21,8 @@ parts:
   #     - file: notebooks/context-matching
   - caption: Reference
     chapters:
-  #     - file: book/formats
+      - file: book/formats
   #     - file: book/rigs
-  #     - file: book/data
+      - file: book/data
       - file: book/viewer
   #     - file: book/architecture

@@ -19,7 +19,7 @@ def info(file: Path, /, *, json: bool = False, reading: Reading = AS_FOUND) -> N
     """
     from locolib.summary import summarize
 
-    facts = {"file": str(file)} | summarize(reading.load(file))
+    facts: dict[str, Any] = {"file": str(file)} | summarize(reading.load(file))
     if json:
         print(dumps(facts, indent=2))
         return

@@ -56,7 +56,10 @@ def read_bvh(text: Text, unread: Sequence[tuple[int, int]] = ()) -> Clip:
         raise text.error(first_row, "there are no rows of motion")
     if not count:
         warnings.warn(f"{text.name} has no frames, so its rest pose is used.", FileWarning, stacklevel=2)
-        rotations, translations = np.tile(np.float32([0, 0, 0, 1]), (1, len(joints), 1)), offsets[None].copy()
+        rotations, translations = (
+            np.tile(np.array([0, 0, 0, 1], np.float32), (1, len(joints), 1)),
+            offsets[None].copy(),
+        )
     elif says.lstrip(b"0") != b"%d" % count:
         claim = f"says Frames: {quoted(says)[1:-1]}" if says else "gives no frame count"
         note = f"{text.name} {claim} but has {count} rows, which are all used."

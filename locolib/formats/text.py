@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import simdjson
@@ -126,7 +127,8 @@ def _plain_table(block: bytes, width: int) -> tuple[bytes, np.ndarray] | None:
     array[2:] += commas * np.uint8(ord(",") - ord(" "))
     counts = np.add.reduceat(commas, np.flatnonzero(letters == ord("\n"))[:-1] - 1, dtype=np.uint16)
     try:
-        values = np.frombuffer(simdjson.Parser().parse(array.data).as_buffer(of_type="d"))[:-1]
+        numbers = cast(simdjson.Array, simdjson.Parser().parse(array.data))
+        values = np.frombuffer(numbers.as_buffer(of_type="d"))[:-1]
     except (ValueError, TypeError, RuntimeError):
         return None
     counts = counts[counts > 0]
