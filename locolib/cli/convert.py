@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 import tyro
 
-import locolib
-from locolib.cli.options import AS_FOUND, Reading
+from locolib.cli.options import AS_FOUND, Reading, load_rig
 from locolib.cli.outputs import plan_outputs
 from locolib.errors import InputError
 
@@ -34,15 +33,11 @@ def convert(
 
     from locolib.loading import blaming
     from locolib.motion.retarget import retarget
-    from locolib.motion.roles import find_roles
 
     if len(files) < 2:
         raise InputError("Give an input and an output, as in `locolib convert walk.bvh walk.glb`.")
     jobs = plan_outputs(files[:-1], files[-1], [onto, onto_mapping, reading.mapping], f".{format}")
-    rig = locolib.load(onto, mapping=onto_mapping) if onto else None
-    if rig is not None:
-        with blaming(onto):
-            find_roles(rig)
+    rig = load_rig(onto, onto_mapping)
     for source, target in tqdm(jobs, unit="file", leave=False, disable=None if len(jobs) > 1 else True):
         clip = reading.load(source)
         with blaming(source):

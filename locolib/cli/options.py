@@ -44,6 +44,19 @@ class Reading:
 AS_FOUND = Reading()
 
 
+def load_rig(path: Path | None, mapping: Path | None = None) -> "locolib.Clip | None":
+    """The file that `--onto` names, refused before any work if it is no humanoid."""
+    from locolib.loading import blaming
+    from locolib.motion.roles import find_roles
+
+    if path is None:
+        return None
+    rig = locolib.load(path, mapping=mapping)
+    with blaming(path):
+        find_roles(rig)
+    return rig
+
+
 def choose_device(name: str, *, gpu_helps: bool = True) -> str:
     """A device that exists. "auto" is the GPU, if there is one and the job repays starting it."""
     import torch
