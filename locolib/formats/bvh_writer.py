@@ -129,9 +129,12 @@ def _curves(
         old *= np.sign((old * quaternions[:known]).sum(-1, keepdims=True))
         fixed = np.zeros(quaternions.shape[:2], bool)
         fixed[:known] = _same(quaternions[:known], old, 3 + np.abs(old_angles[:, some]).sum(0).T / 360)
-        curves = euler.from_quaternions(quaternions, layout.orders[some])
-        np.copyto(curves[:known], old_angles[:, some].T, where=fixed[:known, :, None])
-        angles[:, some] = euler.continuous(curves, fixed)
+        if fixed.all():
+            angles[:, some] = old_angles[:, some].T
+        else:
+            curves = euler.from_quaternions(quaternions, layout.orders[some])
+            np.copyto(curves[:known], old_angles[:, some].T, where=fixed[:known, :, None])
+            angles[:, some] = euler.continuous(curves, fixed)
         still = _same(translations[:known, some], old_translations[:, some], float(np.abs(lift).max()))
         np.copyto(translations[:known, some], old_translations[:, some], where=still[..., None])
         unchanged[:known] &= (fixed[:known] & still).all(1)
