@@ -47,6 +47,10 @@ def _faults(browser: Browser, path: Path, screenshots: Path | None, width: int, 
             )
         except TimeoutError:
             faults.append("a figure is missing, or the first one does not move")
+    # A page has no kernel, so only the controls that `pick` ties to a player can do anything.
+    controls = ":is(.widget-slider, .widget-dropdown, .widget-checkbox, .jupyter-button)"
+    if page.locator(f"{controls}:not(.locolib-controls *)").count():
+        faults.append("a control needs a kernel")
     if screenshots:
         _photograph(page, screenshots / path.stem)
     page.close()

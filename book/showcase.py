@@ -6,7 +6,7 @@ import locolib
 from locolib.files import write_atomically
 from locolib.view import Scene, write_gif
 
-STYLES = ("elderly", "feminine", "normal", "active", "exhausted")
+STYLES = ("elderly", "feminine", "active", "exhausted")
 GIF = Path(__file__).parent / "_static" / "walk.gif"
 
 
@@ -16,5 +16,5 @@ def parade(seconds: float) -> Scene:
 
 
 if __name__ == "__main__":
-    write_atomically(GIF, write_gif(parade(seconds=4.0), width=160, height=270, fps=15.0))
+    write_atomically(GIF, write_gif(parade(seconds=3.0), width=200, height=280, fps=15.0))
     print(f"Wrote {GIF}, {GIF.stat().st_size / 1e6:.1f} MB")

@@ -10,8 +10,8 @@ from locolib.motion.clip import Clip
 from locolib.motion.rig import FPS
 
 STYLES = ("active", "elderly", "exhausted", "feminine", "masculine", "normal", "youthful")
-# Degrees a second for each split, so that no generated take is in two of them.
-_TURNS = {"train": (0.0, 25.0, -25.0), "validation": (12.0,), "test": (-12.0,)}
+# Degrees a second for each split, so that no generated take is in two of them or is also an example.
+_TURNS = {"train": (2.0, 22.0, -22.0), "validation": (12.0,), "test": (-12.0,)}
 
 
 @dataclass(frozen=True)

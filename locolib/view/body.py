@@ -62,8 +62,8 @@ def body_of(clip: Clip) -> Body:
     skeleton, (rotations, positions) = clip.skeleton, clip.pose()
     owners = [joint for joint, _ in skeleton.tips]
     tips = positions.new_tensor([offset for _, offset in skeleton.tips]).reshape(-1, 3)
-    points = torch.cat([positions, positions[:, owners] + rotate(rotations[:, owners], tips)], 1)
-    points, parents = points.detach().float().numpy(), [*skeleton.parents, *owners]
+    ends = positions[:, owners] + rotate(rotations[:, owners], tips)
+    points, parents = torch.cat([positions, ends], 1).detach().float().numpy(), [*skeleton.parents, *owners]
     if not np.isfinite(points).all():
         raise InputError("The motion holds NaN or infinity, so it cannot be shown.")
     # A link that stretches, such as one to a root left at the origin, is no bone: its length is set to 0.
@@ -135,7 +135,7 @@ def _face(
     up = _nearest_axis(turns[0].T @ trunk)
     across = turns[0].T @ left
     side = _nearest_axis(across - up * (across @ up))
-    features = np.array([[0, 0.075, 0.02], [0, 0.145, 0.005], [0.04, 0.135, 0.075], [-0.04, 0.135, 0.075]])
+    features = np.array([[0, 0.075, 0.02], [0, 0.145, 0.005], [0.04, 0.135, 0.086], [-0.04, 0.135, 0.086]])
     return features @ np.stack([side, up, np.cross(side, up)]) @ turns.swapaxes(1, 2)
 
 

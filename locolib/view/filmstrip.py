@@ -27,7 +27,9 @@ def strip(clips: Clips | Scene, *, frames: int | Sequence[int] = 8, **options: A
     figure.set_layout_engine("constrained")
     for axes, panel in zip(figure.subplots(len(panels), squeeze=False)[:, 0], panels, strict=True):
         axes.imshow(
-            np.hstack([paint(scene, panel, frame / longest.fps, (width, height)) for frame in frames])
+            np.hstack(
+                [np.asarray(paint(scene, panel, frame / longest.fps, (width, height))) for frame in frames]
+            )
         )
         axes.set_title(panel.label, loc="left", fontsize=9, color=palette.INK, pad=2, parse_math=False)
         axes.set_xticks(

@@ -34,10 +34,8 @@ def write_gif(clips: Clips | Scene, *, width: int = 360, fps: float = 30, **opti
     stride = max(1, math.ceil(longest.fps / fps - 0.01))
     times = np.append(np.arange(0, len(longest.focus), stride) / longest.fps, longest.seconds)
     pixels = (width, scene.height or width)
-    samples = [_frame(scene, panels, seconds, pixels) for seconds in np.linspace(0, longest.seconds, 5)]
-    colours = Image.fromarray(np.vstack(samples)).quantize(96, Image.Quantize.MAXCOVERAGE, kmeans=2)
     frames = (
-        _frame(scene, panels, seconds, pixels).quantize(palette=colours, dither=Image.Dither.NONE)
+        _frame(scene, panels, seconds, pixels).quantize(128, Image.Quantize.MEDIANCUT)
         for seconds in tqdm(times[:-1], "Drawing", unit="frame", delay=2, leave=False, disable=None)
     )
     # A GIF counts in hundredths of a second, and browsers slow down anything under two.

@@ -1,7 +1,7 @@
-"""Draws a panel without a browser, far things first, for strips and GIFs."""
+"""Draws a panel without a browser, for strips and GIFs."""
 
 import math
-from itertools import groupby
+from functools import cache
 
 import numpy as np
 from jaxtyping import Float
@@ -9,6 +9,7 @@ from PIL import Image, ImageColor, ImageDraw
 
 from locolib.view import palette
 from locolib.view.scene import FIELD_OF_VIEW, LIGHT, MARGINS, Actor, Panel, Scene
+from locolib.view.solids import Solids
 
 _OVERSAMPLING = 3  # Pillow draws hard edges
 _HALF_TURNS = np.linspace(0.5, 1.5, 13) * np.pi + [[0], [np.pi]]
@@ -55,8 +56,17 @@ def paint(scene: Scene, panel: Panel, seconds: float, pixels: tuple[int, int]) -
             draw.line(screen[point : point + 2].ravel().tolist(), palette.PATH, 2 * _OVERSAMPLING)
     for actor, frame in poses:
         _contacts(draw, camera, panel, actor, frame)
-    _figures(draw, camera, poses)
-    return image.reduce(_OVERSAMPLING)
+    image.paste(palette.PAPER, mask=_haze(camera, panel, large))
+    solids = Solids(np.array(image), camera.axes @ camera.light)
+    for actor, frame in poses:
+        screen = camera.project(actor.body.points[frame])
+        for capsule in actor.body.capsules:
+            x, y, scale = screen[list(capsule[:2])].T
+            depth = camera.focal**2 / camera.distance / scale
+            tinted = actor.highlight[frame] and capsule.colour == palette.TRUNK
+            colour = ImageColor.getrgb(palette.HIGHLIGHT if tinted else capsule.colour)
+            solids.add(np.stack([x, y, depth, scale * capsule[2:4]], 1), colour)
+    return Image.fromarray(solids.pixels).reduce(_OVERSAMPLING)
 
 
 def _reach(panel: Panel) -> float:
@@ -70,13 +80,14 @@ def _on_floor(panel: Panel, points: np.ndarray) -> np.ndarray:
     return lowered
 
 
+@cache
 def _mix(first: str | _Colour, second: str | _Colour, amount: float) -> _Colour:
     start, end = (ImageColor.getrgb(c) if isinstance(c, str) else c for c in (first, second))
     return tuple(round(a + (b - a) * amount) for a, b in zip(start, end, strict=True))
 
 
 def _floor(draw: ImageDraw.ImageDraw, camera: Camera, panel: Panel) -> None:
-    """Tiles that are fixed in the world, so a sliding foot shows, and that fade with distance."""
+    """Tiles that are fixed in the world, so that a sliding foot shows."""
     reach = _reach(panel)
     tile = 2.0 ** round(math.log2(panel.size[1] / (3.5 if panel.ground is None else 12)))
     tile = max(tile, 2.0 ** math.ceil(math.log2(reach / 32)))
@@ -84,16 +95,29 @@ def _floor(draw: ImageDraw.ImageDraw, camera: Camera, panel: Panel) -> None:
     x, z = np.meshgrid(*((steps + round(camera.focus[axis] / tile)) * tile for axis in (0, 2)))
     nodes = _on_floor(panel, np.stack([x, x, z], -1))
     corners = np.stack([nodes[:-1, :-1], nodes[:-1, 1:], nodes[1:, 1:], nodes[1:, :-1]], 2).reshape(-1, 4, 3)
-    fade = np.linalg.norm((corners.mean(1) - camera.focus)[:, ::2], axis=1) / reach
     normals = np.cross(corners[:, 3] - corners[:, 1], corners[:, 2] - corners[:, 0])
-    shade = (1 - normals @ camera.light / np.linalg.norm(normals, axis=1) / LIGHT[1]).clip(0, 1)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    shade = (0.4 * (1 - normals @ camera.light / LIGHT[1]) + 0.5 * np.hypot(*normals.T[::2])).clip(0, 1)
     screen = camera.project(corners)
     for index in np.argsort(screen[..., 2].mean(1)):
-        if fade[index] < 1:
-            fill = _mix(_mix(palette.FLOOR, palette.MUTED, shade[index]), palette.PAPER, fade[index] ** 2)
-            outline = screen[index, [0, 1, 2, 3, 0], :2].ravel().tolist()
-            draw.polygon(outline, fill)
-            draw.line(outline, _mix(palette.GRID, palette.PAPER, fade[index] ** 2), _OVERSAMPLING)
+        outline = screen[index, [0, 1, 2, 3, 0], :2].ravel().tolist()
+        draw.polygon(outline, _mix(palette.FLOOR, palette.MUTED, round(float(shade[index]), 2)))
+        draw.line(outline, palette.GRID, _OVERSAMPLING)
+
+
+def _haze(camera: Camera, panel: Panel, pixels: tuple[int, int]) -> Image.Image:
+    """A mask that hides the floor in the distance, and at the sides where other panels meet it."""
+    x, y = np.meshgrid(*[np.linspace(-1, 1, 64)] * 2)
+    rays = (
+        np.stack([x * camera.centre[0], y * camera.centre[1], np.full_like(x, camera.focal)], -1)
+        @ camera.axes
+    )
+    eye = camera.focus - camera.distance * camera.axes[2]
+    level = _on_floor(panel, camera.focus + np.outer([0, _reach(panel) / 2], camera.axes[2]))[:, 1].max()
+    hits = eye + rays * (level - eye[1]) / np.minimum(rays[..., 1:2], -1e-6)
+    far = np.linalg.norm((hits - camera.focus)[..., ::2], axis=-1) / _reach(panel)
+    clear = (1.6 - 1.6 * far).clip(0, 1) * (5 - 5 * abs(x)).clip(0, 1)
+    return Image.fromarray((255 * (1 - clear)).astype(np.uint8)).resize(pixels, Image.Resampling.BILINEAR)
 
 
 def _shadow(draw: ImageDraw.ImageDraw, camera: Camera, panel: Panel, actor: Actor, frame: int) -> None:
@@ -103,7 +127,7 @@ def _shadow(draw: ImageDraw.ImageDraw, camera: Camera, panel: Panel, actor: Acto
     flatness = max(abs(camera.axes[2, 1]), 0.3)
     for capsule in actor.body.capsules:
         ends, radii = screen[list(capsule[:2])], np.array(capsule[2:4])
-        _capsule(draw, ends[:, :2], radii * ends[:, 2], palette.SHADOW, flatness)
+        _flat_capsule(draw, ends[:, :2], radii * ends[:, 2], palette.SHADOW, flatness)
 
 
 def _contacts(draw: ImageDraw.ImageDraw, camera: Camera, panel: Panel, actor: Actor, frame: int) -> None:
@@ -114,40 +138,15 @@ def _contacts(draw: ImageDraw.ImageDraw, camera: Camera, panel: Panel, actor: Ac
     ):
         for spot in camera.project(_on_floor(panel, actor.body.points[frame, list(joints)][planted])):
             radii = np.full(2, 0.06 * panel.size[1] * spot[2])
-            _capsule(draw, np.stack([spot[:2]] * 2), radii, _mix(colour, palette.PAPER, 0.5), 0.35)
+            _flat_capsule(draw, np.stack([spot[:2]] * 2), radii, _mix(colour, palette.PAPER, 0.5), 0.35)
 
 
-def _figures(draw: ImageDraw.ImageDraw, camera: Camera, poses: list[tuple[Actor, int]]) -> None:
-    shapes = []
-    for actor, frame in poses:
-        screen = camera.project(actor.body.points[frame])
-        for capsule in actor.body.capsules:
-            ends = screen[list(capsule[:2])]
-            tinted = actor.highlight[frame] and capsule.colour == palette.TRUNK
-            shapes.append(
-                (ends, np.array(capsule[2:4]) * ends[:, 2], palette.HIGHLIGHT if tinted else capsule.colour)
-            )
-    shapes.sort(key=lambda shape: shape[0][:, 2].sum())
-    # Neighbours of one colour are shaded together, so that they merge into one solid.
-    for colour, group in groupby(shapes, key=lambda shape: shape[2]):
-        members = list(group)
-        for inset, tone in (
-            (0.0, _mix(colour, palette.INK, 0.28)),
-            (0.16, colour),
-            (0.55, _mix(colour, palette.PAPER, 0.16)),
-        ):
-            for ends, radii, _ in members:
-                _capsule(
-                    draw, ends[:, :2] + inset * radii[:, None] * (0.55, -0.55), radii * (1 - inset), tone
-                )
-
-
-def _capsule(
+def _flat_capsule(
     draw: ImageDraw.ImageDraw,
     ends: np.ndarray,
     radii: np.ndarray,
     colour: str | _Colour,
-    flatness: float = 1.0,
+    flatness: float,
 ) -> None:
     """The outline of two discs and their hull; `flatness` squashes it to lie on the floor."""
     dx, dy = ends[1] - ends[0]
