@@ -34,14 +34,13 @@ def build(
         budget: How long each chapter trains on the page.
         out: Where the executed notebooks and the pages go.
         html: With --no-html, stop after executing the notebooks.
-        jobs: How many notebooks run at once. They share the processor's cores.
+        jobs: How many notebooks run at once. Each has one thread, unless OMP_NUM_THREADS is set.
     """
     sources = [_find(Path(page).stem) for page in pages or parse_toc_yaml(ROOT / "_toc.yml")]
     stage = _stage(out.resolve() / "src", sources, whole=not pages)
     notebooks = [source for source in sources if source.suffix == ".ipynb"]
-    threads = os.environ.get("OMP_NUM_THREADS") or str(max(1, (os.cpu_count() or 1) // jobs))
     with ThreadPoolExecutor(jobs) as pool:
-        succeeded = list(pool.map(lambda source: _execute(source, stage, budget, threads), notebooks))
+        succeeded = list(pool.map(lambda source: _execute(source, stage, budget), notebooks))
     if not all(succeeded):
         sys.exit("The book was not built, because a notebook failed.")
     if html:
@@ -70,15 +69,15 @@ def _stage(stage: Path, sources: list[Path], whole: bool) -> Path:
     return stage
 
 
-def _execute(source: Path, stage: Path, budget: Budget, threads: str) -> bool:
+def _execute(source: Path, stage: Path, budget: Budget) -> bool:
     command = [sys.executable, "-m", "papermill", ROOT / source, stage / source, "--kernel", "python3"]
     command += ["--cwd", ROOT / source.parent, "--no-progress-bar", "--no-request-save-on-cell-execute"]
     if budget != "quick":  # a notebook's own default needs no second cell on the page
         command += ["--parameters", "budget", budget]
-    settings = {"LOCOLIB_STATIC_PAGE": "1", "OMP_NUM_THREADS": threads, "TQDM_DISABLE": "1"}
+    settings = {"LOCOLIB_STATIC_PAGE": "1", "OMP_NUM_THREADS": "1", "TQDM_DISABLE": "1"}
     log, start = stage / source.with_suffix(".log"), time.perf_counter()
     with log.open("w") as file:
-        process = subprocess.Popen(command, env=os.environ | settings, stdout=file, stderr=file)
+        process = subprocess.Popen(command, env=settings | os.environ, stdout=file, stderr=file)
         _, status, usage = os.wait4(process.pid, 0)  # its usage includes the kernel's
     if status:
         print(f"{source} failed:\n{log.read_text()[-4000:]}", file=sys.stderr, flush=True)
