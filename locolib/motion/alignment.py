@@ -4,12 +4,12 @@ A joint's alignment is the rotation `A` for which `world_rotation @ A` is what t
 there. It comes from the rest pose where that stands and the motion bears it out, and else from the motion.
 """
 
+from itertools import permutations, product
 from typing import NamedTuple
 
 import numpy as np
 import roma
 import torch
-from scipy.spatial.transform import Rotation
 
 from locolib.motion.clip import Clip
 from locolib.motion.rig import NAMES, RIG
@@ -17,7 +17,14 @@ from locolib.motion.roles import Roles
 from locolib.motion.survey import Survey, direction
 
 LEFT, UP, FORWARD = np.eye(3)
-_QUARTER_TURNS = Rotation.create_group("O").as_matrix()
+_QUARTER_TURNS = np.array(
+    [
+        turn
+        for order in permutations(range(3))
+        for signs in product((1.0, -1.0), repeat=3)
+        if np.linalg.det(turn := np.eye(3)[list(order)] * signs) > 0
+    ]
+)
 _USUAL_ANKLE_HEIGHT = 0.11  # leg lengths
 _TRUST_IN_REST = 0.01  # the weight of a limb that is bent by 12 degrees throughout
 
@@ -33,10 +40,12 @@ class Alignment(NamedTuple):
 def align(survey: Survey, roles: Roles, spine: list[int]) -> Alignment:
     """The alignment of each joint that plays a part, and of those in `spine`, from the hips to the head."""
     rest = posed(survey, torch.tensor([0.0, 0.0, 0.0, 1.0]).expand(len(survey.parents), 4))
-    rest_stands = _stands(rest, roles)
-    upright = _most_upright(survey, roles)
+    rest_stands = stands(rest, roles)
+    upright = most_upright(survey, roles)
     neutral = posed(survey, _neutral_rotations(survey, rest_stands))
     frames = _trunk(survey, upright, roles, spine, _body(rest, roles, "UpperLeg")[0] if rest_stands else None)
+    if survey.is_at_rest and not rest_stands:
+        frames = _heaped_trunk(survey, roles, spine)
     guide, when = (rest, np.array([0])) if rest_stands else (survey, upright)
     heights = []
     for side, sign in (("L", 1.0), ("R", -1.0)):
@@ -45,7 +54,7 @@ def align(survey: Survey, roles: Roles, spine: list[int]) -> Alignment:
         for limb, base, bone, hinge in ((leg, "Hips", -UP, LEFT), (arm, "Chest", sign * LEFT, -sign * UP)):
             carried = guide.rotations[when, roles[base]] @ frames[roles[base]]
             expected = _unrolled(guide, when, limb, carried, bone)
-            frames |= _limb(survey, neutral, limb, expected, bone, hinge)
+            frames |= _limb(survey, neutral, limb, expected, bone, hinge, rest_stands)
             if limb is arm:
                 frames[arm[2]] = _hand(survey, arm, frames[arm[1]], expected[1] if rest_stands else None)
         foot, height = _foot(survey, roles, side, frames[leg[1]], rest if rest_stands else None)
@@ -76,13 +85,13 @@ def _mean(rotations: np.ndarray) -> np.ndarray:
     return left @ right
 
 
-def _degrees(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _degrees(first: np.ndarray, second: np.ndarray) -> np.ndarray | float:
     return np.degrees(np.arccos(np.clip(((first * second).sum((-2, -1)) - 1) / 2, -1, 1)))
 
 
 def _snapped(rotation: np.ndarray, within: float) -> np.ndarray:
     """Riggers lay axes along the body, so a rotation that is nearly made of quarter turns is one."""
-    degrees = _degrees(_QUARTER_TURNS, rotation)
+    degrees = np.asarray(_degrees(_QUARTER_TURNS, rotation))
     return _QUARTER_TURNS[degrees.argmin()] if degrees.min() < within else rotation
 
 
@@ -116,13 +125,14 @@ def trunk_top(roles: Roles) -> list[int]:
     return [joint for joint in roles.of("UpperArm", "Neck") if joint >= 0]
 
 
-def _stands(pose: Survey, roles: Roles) -> bool:
+def stands(pose: Survey, roles: Roles) -> bool:
+    """Whether the first pose has its legs under its trunk and its shoulders in line with its hips."""
     hips, shoulders = _body(pose, roles, "UpperLeg")[0], _body(pose, roles, "UpperArm")[0]
     legs = [pose.aim(ankle, hip)[0] @ hips[:, 1] for hip, _, ankle, _ in roles.legs]
     return bool(min(legs) > 0.8 and _degrees(hips, shoulders) < 25)
 
 
-def _most_upright(survey: Survey, roles: Roles) -> np.ndarray:
+def most_upright(survey: Survey, roles: Roles) -> np.ndarray:
     """The frames in which the body is straightest, which are the nearest thing to a rest pose."""
     reach = np.linalg.norm(survey.middle(*trunk_top(roles)) - survey.middle(*roles.of("Foot")), axis=-1)
     return np.flatnonzero(reach >= 0.93 * reach.max())
@@ -144,9 +154,29 @@ def _trunk(
         elif joint in collars or not is_tidy:
             frames[joint] = seen
         elif is_pelvis:
-            frames[joint] = _frame(seen[:, 0], _snapped(seen, 12)[:, 1])
+            frames[joint] = _frame(seen[:, 0], _snapped(seen, 12.0)[:, 1])
         else:
-            frames[joint] = _snapped(seen, 30)
+            frames[joint] = _snapped(seen, 30.0)
+    return frames
+
+
+def _heaped_trunk(survey: Survey, roles: Roles, spine: list[int]) -> dict[int, np.ndarray]:
+    """With no pose to go by, the spine is taken to be straight and the collar bones level."""
+    bones = survey.translations[0]
+    hips = survey.aim(*roles.of("UpperLeg")[::-1])[0]
+    fork = survey.fork(*roles.of("UpperArm"))
+    left, right = (bones[survey.between(fork, arm)[0]] for arm in roles.of("UpperArm"))
+    shoulders = direction(left - right) if np.abs(left - right).max() > 1e-4 else hips
+    frames, up = {}, UP
+    for joint in spine:
+        onward = [child for child in survey.children[joint] if child in spine] or survey.children[joint][:1]
+        bone = bones[onward[0]] if onward else survey.tips.get(joint, up)
+        up = direction(bone) if np.abs(bone).max() > 1e-3 else up
+        is_pelvis = survey.carries(joint, roles["UpperLeg_L"])
+        frames[joint] = _snapped(_frame(hips if is_pelvis else shoulders, up), 45.0)
+    for sign, collar, arm in zip((1, -1), roles.of("Shoulder"), roles.of("UpperArm"), strict=True):
+        if collar >= 0:
+            frames[collar] = _swung(frames[roles["Chest"]][None], sign * LEFT, survey.aim(collar, arm)[:1])[0]
     return frames
 
 
@@ -175,6 +205,7 @@ def _limb(
     expected: list[np.ndarray],
     bone: np.ndarray,
     hinge: np.ndarray,
+    rest_stands: bool,
 ) -> dict[int, np.ndarray]:
     """Each bone's direction is known, and its roll is set by the plane in which the limb bends."""
     top, bend, end = limb
@@ -185,8 +216,9 @@ def _limb(
     for joint, start, stop, guess in ((survey.parents[bend], top, bend, 0), (bend, bend, end, 1)):
         seen = np.einsum("tab,ta->b", survey.rotations[:, joint], normals) / len(normals)
         likely = expected[guess] @ hinge
-        if survey.is_at_rest and seen @ likely < 0:
-            seen = 0 * seen
+        if (rest_stands or survey.is_at_rest) and np.linalg.norm(seen) < 0.15:
+            # A slight bend the wrong way is a locked knee or an elbow's carrying angle, and not the hinge.
+            seen = seen * np.clip(4 * (direction(seen) @ likely - 0.25), 0, 1)
         own_bone = neutral.aim(start, stop)[0] @ neutral.rotations[0, joint]
         frames[joint] = _aligning(bone, hinge, own_bone, seen + _TRUST_IN_REST * likely)
     holder = survey.parents[bend]
@@ -199,7 +231,10 @@ def _hand(survey: Survey, arm: list[int], forearm: np.ndarray, rest: np.ndarray 
     straight = _mean(survey.rotations[:, arm[2]].mT @ survey.rotations[:, arm[1]])
     if rest is not None and _degrees(straight, np.eye(3)) < 85:
         return rest
-    return _snapped(straight, 40) @ forearm
+    frame = _snapped(straight, 40.0) @ forearm
+    knuckles = survey.translations[0, survey.children[arm[2]]].sum(0)
+    off_axis = np.linalg.norm(np.cross(direction(knuckles), frame[:, 0])) > 0.3
+    return straight @ forearm if off_axis else frame
 
 
 def _foot(
@@ -217,7 +252,7 @@ def _foot(
     if len(flat):
         flat = flat[heights[flat] <= np.quantile(heights[flat], 0.15) + 0.012 * leg_length]
 
-    carried = _snapped(_mean(survey.rotations[:, ankle].mT @ survey.rotations[:, knee]), 15) @ shin
+    carried = _snapped(_mean(survey.rotations[:, ankle].mT @ survey.rotations[:, knee]), 15.0) @ shin
     up = _body(rest, roles, "UpperLeg")[0, :, 1] if rest else carried[:, 1]
     if len(flat):
         up = direction(np.median(survey.rotations[flat, ankle, 1], axis=0))
@@ -232,7 +267,9 @@ def _foot(
     else:
         frame = _aligning(UP, LEFT, up, carried[:, 0])
     frames = {ankle: frame}
-    if toe >= 0:
+    if toe >= 0 and rest and not len(flat):
+        frames[toe] = frame
+    elif toe >= 0:
         when = flat if len(flat) else np.arange(len(heights))
         frames[toe] = _seen_from(survey, when, toe, survey.rotations[when, ankle] @ frame)
     return frames, [float(np.median(heights[flat]))] if len(flat) else []

@@ -10,17 +10,17 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from locolib.motion.alignment import Alignment, align, trunk_top
+from locolib.motion import wiring
+from locolib.motion.alignment import align, most_upright, trunk_top
 from locolib.motion.clip import Clip
 from locolib.motion.kinematics import Pose, forward_kinematics, local_rotations, place_joints
 from locolib.motion.performer import performer_alignment
-from locolib.motion.rig import ANKLE_HEIGHT, LEG_LENGTH, NAMES, PARENTS, RIG, joints
+from locolib.motion.rig import ANKLE_HEIGHT, LEG_LENGTH, PARENTS, RIG, joints
 from locolib.motion.roles import Roles, surveyed_roles
 from locolib.motion.rotations import axes_to_matrix, compose, matrix_to_axes, rotate, unit
 from locolib.motion.skeleton import Skeleton
-from locolib.motion.survey import Survey
+from locolib.motion.survey import Survey, direction, picked
 
-_SPINE = joints("Hips", "Spine", "Chest", "Neck", "Head")
 _HIP_JOINTS = joints("UpperLeg")
 _SUPPORTS = joints("UpperLeg", "Foot")
 _BONES = joints("UpperArm", "LowerArm", "UpperLeg", "LowerLeg")
@@ -41,6 +41,7 @@ class Calibration:
     stance: float  # how much wider these hips are than the book's, on one side and in leg lengths
     collar: float  # the collar bone's length over the book's, at equal leg length
     is_book_body: bool  # the same bones as the book's rig, so that nothing is lost either way
+    is_point_cloud: bool  # moved by translations and not by rotations, as some trackers record
     core: list[int]
     parents: tuple[int, ...]  # among the core
     frames: Float[Tensor, "core 3 3"]  # each joint's alignment
@@ -56,10 +57,13 @@ class Calibration:
     ) -> Pose:
         """The book's rig in the world, from this body's parent-relative rotations and translations."""
         own = self.own_pose(rotations, translations)
-        world = _mixed(self.reading.to(rotations), compose(own.rotations, self.frames.to(rotations)))
         offsets = RIG.offsets.to(rotations)
         parts = own.positions[..., self.parts, :]
         hips = parts[..., _HIP_JOINTS, :].mean(-2)
+        if self.is_point_cloud:
+            world = _facings(parts)
+        else:
+            world = _mixed(self.reading.to(rotations), compose(own.rotations, self.frames.to(rotations)))
         if not self.is_book_body:
             aims = parts[..., _BONE_ENDS, :] - parts[..., _BONES, :]
             limbs = world[..., _BONES, :, :]
@@ -137,13 +141,17 @@ def calibrate(clip: Clip) -> Calibration:
     """Fit the bridge on any frames of a loaded humanoid: a whole take, a lead-in or one rest pose."""
     survey = Survey(clip)
     roles = surveyed_roles(survey)
+    bones = direction(survey.translations[:, roles.of("LowerLeg", "Foot", "LowerArm", "Hand")])
+    is_point_cloud = bool(np.linalg.norm(bones.mean(0), axis=-1).mean() < 0.99)
+    if is_point_cloud:
+        survey = Survey(picked(survey.clip, torch.from_numpy(most_upright(survey, roles)[:1])))
     core = sorted({joint for end in roles.joints if end >= 0 for joint in survey.lines[end]})
     places = {joint: place for place, joint in enumerate(core)} | {-1: -1}
-    base = _base(survey, roles)
-    along = _spine_places(survey, roles, base)
+    base = wiring.base_joint(survey, roles)
+    along = wiring.spine_places(survey, roles, base)
     known = performer_alignment(survey, roles)
     alignment = known or align(survey, roles, list(along))
-    driving, frames = _driving(survey, roles, core, along, alignment)
+    driving, frames = wiring.driving_weights(survey, roles, core, along, alignment)
     scale = 1.0 if known else LEG_LENGTH / roles.leg_length(survey)
     wider = scale * survey.distance(*roles.of("UpperLeg")) / 2 - float(RIG.offsets[_HIP_JOINTS[0], 0])
     collar = survey.distance(*roles.of("Shoulder_L", "UpperArm_L")) if roles["Shoulder_L"] >= 0 else math.inf
@@ -155,13 +163,14 @@ def calibrate(clip: Clip) -> Calibration:
         stance=float(np.clip(wider / LEG_LENGTH, -_WIDEST_SPLAY, _WIDEST_SPLAY)),
         collar=min(scale * collar / float(RIG.offsets[_BONES[0], 0]), 10.0),
         is_book_body=known is not None,
+        is_point_cloud=is_point_cloud,
         core=core,
         parents=tuple(places[survey.parents[joint]] for joint in core),
         frames=torch.from_numpy(frames).float(),
-        reading=torch.from_numpy(_reading(survey, roles)[:, core]).float(),
+        reading=torch.from_numpy(wiring.reading_weights(survey, roles)[:, core]).float(),
         driving=torch.from_numpy(driving).float(),
-        back=[places[joint] for joint in _back(survey, roles, core)],
-        mover=places[_mover(survey, base)],
+        back=[places[joint] for joint in wiring.back_joints(survey, roles, core)],
+        mover=places[wiring.moving_joint(survey, base)],
         neutral_rotations=alignment.neutral.clip.rotations[0].float(),
         neutral_translations=alignment.neutral.clip.translations[0].float(),
     )
@@ -169,6 +178,15 @@ def calibrate(clip: Clip) -> Calibration:
 
 def _mixed(weights: Tensor, rotations: Tensor) -> Tensor:
     return axes_to_matrix(weights @ matrix_to_axes(rotations))
+
+
+def _facings(parts: Tensor) -> Tensor:
+    """Rotations from landmarks alone: the pelvis's for it and the legs, and the chest's for the rest."""
+    pairs = parts[..., _HIP_JOINTS + _BONES[:2], :].unflatten(-2, (2, 2))
+    across = pairs[..., 0, :] - pairs[..., 1, :]
+    up = pairs.mean(-2).diff(dim=-2).expand_as(across)
+    facings = axes_to_matrix(torch.cat([torch.linalg.cross(across, up), up], -1))
+    return facings[..., [int(0 < part < _HIP_JOINTS[0]) for part in range(len(RIG))], :, :]
 
 
 def _swing(start: Tensor, end: Tensor) -> Tensor:
@@ -206,90 +224,3 @@ def _aim_trunk(
     beyond = (reach.square() - stem.square()).sum(-1, keepdim=True) + along**2
     turn = _swing(reach, (along + beyond.clamp(min=1e-8).sqrt()) * aim - stem)
     world[..., back, :, :] = compose(turn.unsqueeze(-3), world[..., back, :, :])
-
-
-def _has(skeleton: Skeleton, joint: int, kind: str) -> bool:
-    """Whether the file can turn or move a joint freely. What we write moves only its first joint."""
-    if skeleton.spelling is None or not skeleton.spelling.channels:
-        return kind == "rotation" or joint == 0
-    return sum(kind in channel for channel in skeleton.spelling.channels[joint]) == 3
-
-
-def _base(survey: Survey, roles: Roles) -> int:
-    """The joint that turns the whole body."""
-    line = survey.lines[roles["Hips"]]
-    carriers = [j for j in line if all(survey.carries(j, part) for part in roles.of("UpperLeg", "UpperArm"))]
-    turning = [joint for joint in carriers if _has(survey.skeleton, joint, "rotation")]
-    return (turning or carriers or line)[-1]
-
-
-def _mover(survey: Survey, base: int) -> int:
-    """The joint that carries the body about: the one that does so in the file, or else one that could."""
-    line = survey.lines[base]
-    travel = np.ptp(survey.translations[:, list(line)], axis=0).max(-1)
-    moving = [joint for joint, metres in zip(line, travel, strict=True) if metres > 1e-3]
-    return (moving or [j for j in line if _has(survey.skeleton, j, "position")] or line)[-1]
-
-
-def _spine_places(survey: Survey, roles: Roles, base: int) -> dict[int, float]:
-    """Where each joint from the pelvis to the head lies along the book's spine: 0 is Hips and 4 is Head."""
-    played = [roles.joints[part] for part in _SPINE]
-    top = next(joint for joint in reversed(played) if joint >= 0)
-    line = [base, *survey.between(base, top)]
-    anchors = {line.index(joint): place for place, joint in enumerate(played) if joint in line}
-    for place, pair in ((2, "UpperArm"), (0, "UpperLeg")):
-        # Whatever carries both legs is pelvis, and whatever carries both arms is chest.
-        fork = survey.fork(*roles.of(pair))
-        anchors |= {line.index(fork): place} if fork in line else {}
-    anchors[0] = 0
-    steps = sorted(anchors)
-    along = np.interp(range(len(line)), steps, np.maximum.accumulate([anchors[step] for step in steps]))
-    places = dict(zip(line, along.tolist(), strict=True)) | {roles["Hips"]: 0.0}
-    places |= {
-        joint: float(place) for place, joint in enumerate(played) if joint >= 0 and joint not in places
-    }
-    return {
-        joint: place
-        for joint, place in places.items()
-        if joint in played or joint == base or _has(survey.skeleton, joint, "rotation")
-    }
-
-
-def _back(survey: Survey, roles: Roles, core: list[int]) -> list[int]:
-    """The joints that lead to the top of the trunk and to neither leg."""
-    legs = {joint for hip in roles.of("UpperLeg") for joint in survey.lines[hip]}
-    leading = {joint for top in trunk_top(roles) for joint in survey.lines[top][:-1]}
-    back = [joint for joint in core if joint in leading - legs]
-    return back if back and survey.carries(back[0], survey.fork(*roles.of("UpperArm"))) else []
-
-
-def _reading(survey: Survey, roles: Roles) -> np.ndarray:
-    weights = np.zeros((len(NAMES), len(survey.parents)))
-    for part, joint in enumerate(roles.joints):
-        weights[part, joint] = joint >= 0
-    for upper, lower in zip(joints("UpperArm", "UpperLeg"), roles.of("LowerArm", "LowerLeg"), strict=True):
-        weights[upper] = np.arange(weights.shape[1]) == survey.parents[lower]
-    for part, name in enumerate(NAMES):
-        if roles[name] < 0:  # it follows its parent, or lies between its neighbours on the spine
-            weights[part] = weights[PARENTS[part]] + (weights[part + 1] if name in ("Spine", "Neck") else 0)
-    return weights
-
-
-def _driving(
-    survey: Survey, roles: Roles, core: list[int], along: dict[int, float], alignment: Alignment
-) -> tuple[np.ndarray, np.ndarray]:
-    """Which parts turn each core joint, and its alignment. One that plays no part rides on its parent."""
-    weights = np.zeros((len(survey.parents) + 1, len(NAMES)))  # the last row is the world's
-    neutral = np.concatenate([alignment.neutral.rotations[0], np.eye(3)[None]])
-    frames = {-1: np.eye(3)}
-    for joint in core:
-        parent = survey.parents[joint]
-        if joint in along:
-            weights[joint, _SPINE] = np.maximum(1 - np.abs(np.arange(len(_SPINE)) - along[joint]), 0)
-        elif joint in roles.joints:
-            weights[joint, roles.joints.index(joint)] = 1
-        else:
-            weights[joint] = weights[parent]
-        riding = neutral[joint].T @ neutral[parent] @ frames[parent]
-        frames[joint] = alignment.frames.get(joint, riding)
-    return weights[core], np.stack([frames[joint] for joint in core])

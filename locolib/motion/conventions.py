@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from locolib.errors import InputError
+from locolib.motion.alignment import stands
 from locolib.motion.clip import Clip
 from locolib.motion.mapping import PartMapping
 from locolib.motion.rig import NAMES
@@ -58,7 +59,9 @@ def understand(
     body = _body_points(survey, roles)
     metres = _likeliest_unit(survey, leg, roles) if unit is None else _named_unit(unit)
     axes = UP_AXES[_likeliest_up(survey, body, leg, roles) if up is None else _named_up(up)]
-    if floor is None:
+    if floor is None and _is_ours(survey, leg) and (body @ axes[1]).min() > 0:
+        floor = 0.0  # however high it has climbed
+    elif floor is None:
         floor = _floor(body @ axes[1], leg, roles)
     elif not math.isfinite(floor):
         raise InputError(f"The floor must be a finite height, not {floor}.")
@@ -122,9 +125,14 @@ def _body_points(survey: Survey, roles: Roles | None) -> np.ndarray:
     return survey.points[:, survey.below(first_fork)]
 
 
+def _is_ours(survey: Survey, leg: float) -> bool:
+    """Whether the file is one that we wrote, in centimetres, on the book's rig or a character's body."""
+    return survey.skeleton.names == NAMES and 10 < leg < 400
+
+
 def _likeliest_unit(survey: Survey, leg: float, roles: Roles | None) -> float:
-    if survey.skeleton.names == NAMES and 10 < leg < 400:
-        return UNITS["cm"]  # as we write them, however small or large the character
+    if _is_ours(survey, leg):
+        return UNITS["cm"]
 
     def cost(name: str) -> float:
         size = math.log(leg * UNITS[name] / 0.83)
@@ -139,6 +147,10 @@ def _likeliest_unit(survey: Survey, leg: float, roles: Roles | None) -> float:
 
 def _likeliest_up(survey: Survey, body: np.ndarray, leg: float, roles: Roles | None) -> str:
     """People mostly stand, and whatever they do, their lowest point stays on a floor, often at zero."""
+    if roles and survey.is_at_rest and not stands(survey, roles):
+        # A heap of bones has no up, but its pelvis may have been left at its standing height.
+        pelvis = survey.points[0, roles["Hips"]] / leg
+        return "Z" if 0.9 < pelvis[2] < 1.5 and abs(pelvis[1]) < 0.3 else "Y"
     upright = np.zeros(3)
     if roles:
         upright = direction(survey.middle(*roles.of("UpperArm")) - survey.middle(*roles.of("Foot"))).mean(0)

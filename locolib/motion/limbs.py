@@ -7,7 +7,7 @@ only add to them.
 
 import math
 from collections import defaultdict
-from itertools import pairwise, permutations
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from locolib.motion.hints import hints
 from locolib.motion.survey import Survey
 
 ARM_TO_LEG = 0.62  # a person's, from shoulder to wrist over hip to ankle
+TRUNK_TO_LEG = 0.6
 _MOST_LIMBS = 400
 _MOST_PAIRS = 48
 _PAIRS_A_FORK = 8
@@ -38,6 +39,8 @@ class Pair(NamedTuple):
     fork: int
     length: float
     score: float
+    middle: np.ndarray  # of the two tops, at each frame
+    width: float
 
 
 class _Span(NamedTuple):
@@ -51,9 +54,11 @@ def find_limbs(survey: Survey, favoured: set[int]) -> tuple[Pair, Pair]:
     """The legs and the arms. Limbs are made of the `favoured` joints if they can be."""
     pairs = _pairs(survey, favoured)
     bodies = [
-        (_body_score(survey, legs, arms), legs, arms)
+        (_body_score(survey, legs, arms, pairs), legs, arms)
         for legs, arms in permutations(pairs, 2)
-        if legs.fork != arms.fork and _apart(survey, *legs.limbs, *arms.limbs)
+        if legs.fork != arms.fork
+        and 0.25 < arms.length / legs.length < 2.5
+        and _apart(survey, *legs.limbs, *arms.limbs)
     ]
     score, legs, arms = max(bodies, key=lambda body: body[0], default=(-math.inf, None, None))
     if legs is None or arms is None or score == -math.inf:
@@ -72,6 +77,9 @@ def _spans(survey: Survey) -> list[_Span]:
     points = survey.points[:: 1 + len(survey.points) // 24]
     ends = tops = np.arange(len(parents))
     paths = np.zeros(len(parents))
+    lengths = survey.lengths.tolist()
+    least = 0.35 * sorted(lengths)[-12:][0]  # fingers are no limbs, and a humanoid has a dozen longer bones
+    skipping = 0.2 if survey.is_still else 0.08  # in one pose, an elbow may be straight by chance
     spans = []
     for _ in range(_LONGEST_SPAN):
         alive = parents[tops] >= 0
@@ -79,18 +87,20 @@ def _spans(survey: Survey) -> list[_Span]:
         chords = np.sort(np.linalg.norm(points[:, ends] - points[:, tops], axis=-1), axis=0)
         spare = len(chords) // 10
         shortest, longest = chords[spare], chords[-1 - spare]
-        for index in np.flatnonzero((shortest > 0.85 * paths) & (longest < 1.2 * paths)):
+        for index in np.flatnonzero((shortest > 0.85 * paths) & (longest < 1.2 * paths) & (paths > least)):
             top, end, path = int(tops[index]), int(ends[index]), float(paths[index])
             inner = survey.between(top, end)
-            skipped = [a for a, b in pairwise(inner) if survey.lengths[b] > 0.02 * path]
-            skipped = [
-                j for j in skipped if survey.distance(top, j) > 0.02 * path and "twist" not in named[j]
-            ]
+            steps = [joint for joint in inner if lengths[joint] > 0.02 * path]
+            skipped = [joint for joint in steps[1:] if "twist" not in named[survey.parents[joint]]]
             if skipped and shortest[index] < 0.99 * path:
                 continue
             # Of joints at one spot, a bone starts at the last, and so it has no empty first step.
-            late_start = survey.lengths[inner[0]] < 0.02 * path and "twist" not in named[inner[0]]
-            spans.append(_Span(top, end, path, 0.2 * len(skipped) + 0.01 * len(inner) + 0.05 * late_start))
+            late_start = lengths[inner[0]] < 0.02 * path and "twist" not in named[inner[0]]
+            # Twist joints divide a bone evenly, and carry no fingers: else it is a hand on a straight wrist.
+            overshoots = bool(skipped) and lengths[steps[-1]] < 0.6 * path / len(steps)
+            overshoots |= any(len(survey.children[joint]) > 2 for joint in inner[:-1])
+            cost = skipping * len(skipped) + 0.01 * len(inner) + 0.05 * late_start + 0.25 * overshoots
+            spans.append(_Span(top, end, path, cost))
     return spans
 
 
@@ -142,27 +152,33 @@ def _pairs(survey: Survey, favoured: set[int]) -> list[Pair]:
         if lopsided < 0.25:
             at_fork[fork] += 1
             length = float(lengths[a] + lengths[b]) / 2
-            pairs.append(Pair((first, second), fork, length, float(together[a, b] - 2 * lopsided)))
+            score, ends = float(together[a, b] - 2 * lopsided), (first.top, second.top)
+            pairs.append(
+                Pair((first, second), fork, length, score, survey.middle(*ends), survey.distance(*ends))
+            )
     return pairs[:_MOST_PAIRS]
 
 
 def _apart(survey: Survey, *limbs: Limb) -> bool:
-    return not any(survey.carries(a.top, b.top) for a, b in permutations(limbs, 2))
+    tops = {limb.top for limb in limbs}
+    return len(tops) == len(limbs) and all(tops.isdisjoint(survey.lines[top][:-1]) for top in tops)
 
 
-def _trunk(survey: Survey, legs: Pair, arms: Pair) -> np.ndarray:
-    return survey.middle(*(arm.top for arm in arms.limbs)) - survey.middle(*(leg.top for leg in legs.limbs))
-
-
-def _body_score(survey: Survey, legs: Pair, arms: Pair) -> float:
-    trunk = float(np.linalg.norm(_trunk(survey, legs, arms), axis=-1).mean()) / legs.length
+def _body_score(survey: Survey, legs: Pair, arms: Pair, pairs: list[Pair]) -> float:
+    trunk = float(np.linalg.norm(arms.middle - legs.middle, axis=-1).mean()) / legs.length
     ratio = arms.length / legs.length
-    if not (0.15 < trunk < 4 and 0.25 < ratio < 2.5):
+    if not 0.15 < trunk < 4:
         return -math.inf
-    hips, shoulders = (survey.distance(*(limb.top for limb in pair.limbs)) for pair in (legs, arms))
     score = legs.score + arms.score - 0.5 * max(0.0, abs(math.log(ratio / ARM_TO_LEG)) - 0.15)
-    score -= 3 * max(0.0, 0.35 - shoulders / arms.length)  # so that collar bones are not upper arms
-    score += 0.3 * (shoulders > hips) + 0.3 * (len(survey.lines[legs.fork]) <= len(survey.lines[arms.fork]))
+    score -= 3 * max(0.0, 0.35 - arms.width / arms.length)  # so that collar bones are not upper arms
+    score += 0.3 * (arms.width > legs.width) + 0.3 * (
+        len(survey.lines[legs.fork]) <= len(survey.lines[arms.fork])
+    )
+    score -= max(0.0, abs(math.log(trunk / TRUNK_TO_LEG)) - 0.2)
+    score += 0.25 * sum(bool(survey.children[leg.end]) or leg.end in survey.tips for leg in legs.limbs)
+    # What hangs from beyond another such pair is hair or ears.
+    back = set(survey.lines[arms.fork][:-1]) - set(survey.lines[legs.fork])
+    score -= 0.5 * any(pair.fork in back and pair.length > 0.7 * arms.length for pair in pairs)
     named = hints(survey.skeleton.names)
     for pair, kind, other in ((legs, "leg", "arm"), (arms, "arm", "leg")):
         joints = [joint for limb in pair.limbs for joint in limb]
@@ -172,12 +188,12 @@ def _body_score(survey: Survey, legs: Pair, arms: Pair) -> float:
 
 def _refuse_quadrupeds(survey: Survey, legs: Pair, arms: Pair) -> None:
     """A person may crawl, but has arms shorter than the legs, and a trunk no longer than they are."""
-    trunk = _trunk(survey, legs, arms)
+    trunk = arms.middle - legs.middle
     length = np.linalg.norm(trunk, axis=-1, keepdims=True)
     hind, fore = (sum(survey.aim(limb.top, limb.end) for limb in pair.limbs) / 2 for pair in (legs, arms))
     across = np.abs((hind * trunk / length).sum(-1)) < 0.7
     on_all_fours = (across & ((hind * fore).sum(-1) > 0.4)).mean() > 0.7
-    if arms.length > 0.85 * legs.length and (on_all_fours or length.mean() > 1.35 * legs.length):
+    if arms.length > 0.85 * legs.length and (on_all_fours or length.mean() > 1.1 * legs.length):
         raise InputError(
             "This skeleton is not a humanoid: it has four limbs of much the same length under a long or "
             "level trunk, as a quadruped has."

@@ -5,7 +5,6 @@ Every take of that body then has the same joint frames on the book's rig, howeve
 
 import numpy as np
 import torch
-from scipy.spatial.transform import Rotation
 
 from locolib.motion.alignment import Alignment, posed
 from locolib.motion.rig import ANKLE_HEIGHT, NAMES, PARENTS, RIG
@@ -22,9 +21,8 @@ def _captured_frame(name: str) -> np.ndarray:
     part, _, side = name.partition("_")
     sign = -1.0 if side == "R" else 1.0
     if part in _PITCHES:
-        level = np.stack([_Y, sign * _Z, sign * _X], -1)
-        return level @ Rotation.from_rotvec(-_PITCHES[part] * _X).as_matrix()
-    if side:
+        left, up = _Y, sign * (np.cos(_PITCHES[part]) * _Z - np.sin(_PITCHES[part]) * _X)
+    elif side:
         left, up = (_Y, -sign * _X) if "Leg" in part else (_X, sign * _Y)
     else:
         left, up = (-_Y if part == "Hips" else _Z), _X

@@ -4,7 +4,7 @@ Limbs keep their directions, the root's path is scaled by leg length, and plante
 stream, or wherever a frame must not depend on its neighbours, use `calibration.calibrate` directly.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import roma
@@ -14,12 +14,12 @@ from torch import Tensor
 
 from locolib.motion.calibration import Calibration, calibrate
 from locolib.motion.clip import Clip
-from locolib.motion.footlock import _slide, _spread, place_feet
 from locolib.motion.kinematics import local_rotations, place_joints
-from locolib.motion.rig import LEG_LENGTH, LEGS, NAMES, PARENTS, RIG, joints
+from locolib.motion.replanting import replanted
+from locolib.motion.rig import LEGS, NAMES, PARENTS, RIG, joints
 from locolib.motion.roles import find_roles
-from locolib.motion.rotations import compose, unit
-from locolib.motion.survey import picked, pruned
+from locolib.motion.rotations import compose
+from locolib.motion.survey import picked, positions_of
 
 __all__ = ["Calibration", "calibrate", "carry_back", "retarget", "rig_positions", "to_rig"]
 
@@ -34,7 +34,7 @@ def to_rig(clip: Clip, calibration: Calibration | None = None, *, plant: bool = 
     moved = _in_pieces(
         clip, lambda piece: Clip.from_pose(RIG, bridge.to_rig(piece.rotations, piece.translations), clip.fps)
     )
-    return _planted(moved, LEGS, clip, bridge, bridge.scale) if plant and not bridge.is_book_body else moved
+    return replanted(moved, LEGS, clip, bridge, bridge.scale) if plant and not bridge.is_book_body else moved
 
 
 def retarget(clip: Clip, onto: Clip, *, plant: bool = True) -> Clip:
@@ -52,7 +52,7 @@ def retarget(clip: Clip, onto: Clip, *, plant: bool = True) -> Clip:
     moved = _in_pieces(clip, move)
     if not plant or (source.is_book_body and target.is_book_body):
         return moved
-    return _planted(moved, target.roles.legs, clip, source, source.scale / target.scale)
+    return replanted(moved, target.roles.legs, clip, source, source.scale / target.scale)
 
 
 def rig_positions(clip: Clip) -> Float[Tensor, "time 21 3"]:
@@ -60,7 +60,7 @@ def rig_positions(clip: Clip) -> Float[Tensor, "time 21 3"]:
     played = list(find_roles(clip).joints)
     for part, parent in enumerate(PARENTS):
         played[part] = played[parent] if played[part] < 0 else played[part]
-    return _positions(clip, played)
+    return positions_of(clip, played)
 
 
 def carry_back(original: Clip, before: Clip, after: Clip, calibration: Calibration | None = None) -> Clip:
@@ -102,53 +102,3 @@ def _in_pieces(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
         rotations=torch.cat([piece.rotations for piece in pieces]),
         translations=torch.cat([piece.translations for piece in pieces]),
     )
-
-
-def _positions(clip: Clip, wanted: Sequence[int]) -> Tensor:
-    part, kept = pruned(clip, wanted)
-    return part.positions()[:, [kept.index(joint) for joint in wanted]]
-
-
-def _planted(
-    moved: Clip, legs: Sequence[Sequence[int]], source: Clip, bridge: Calibration, scale: float
-) -> Clip:
-    """Other proportions move a foot that stood still, so hold it as the source held its own."""
-    if len(moved) < 3:
-        return moved
-    feet = _positions(source, [joint for leg in bridge.roles.legs for joint in leg[2:]]).unflatten(1, (2, 2))
-    lower, kept = pruned(moved, [leg[-1] for leg in legs])
-    chains = [[kept.index(joint) for joint in leg] for leg in legs]
-    pose = lower.pose()
-    points = pose.positions[:, torch.tensor(chains)]
-    grips = _grips(feet * (bridge.scale / LEG_LENGTH), source.fps)
-    slide, grip = _slide((points[:, :, 2:] - scale * feet).diff(dim=0), grips[1:])
-    free = torch.ones(len(moved), dtype=torch.bool, device=feet.device)
-    shift = torch.stack([_spread(slide[:, side], grip[:, side, 0], free, moved.fps) for side in (0, 1)], 1)
-    ankles = _sparing_the_knee(*points[:, :, :3].unbind(2), shift)
-    moved.rotations[:, kept] = place_feet(lower, ankles, legs=chains, pose=pose).rotations
-    return moved
-
-
-def _sparing_the_knee(hip: Tensor, knee: Tensor, ankle: Tensor, shift: Tensor) -> Tensor:
-    """The ankle shifted along the ground. A straight knee would snap to do that, so its height gives."""
-    bent = torch.linalg.cross(unit(knee - hip), unit(ankle - knee)).square().sum(-1)
-    line = ankle + shift - hip
-    reach, wanted = (ankle - hip).norm(dim=-1), line.norm(dim=-1)
-    folded = ((knee - hip) * (ankle - knee)).sum(-1) < 0
-    spared = (reach - wanted) * torch.where(folded, 0.0, (1 - bent) / (1 + 4 * bent))
-    steepness = line[..., 1] / wanted.clamp(min=1e-6)
-    rise = spared * steepness / steepness.square().clamp(min=0.5)
-    return ankle + shift + torch.nn.functional.pad(rise.unsqueeze(-1), (1, 1))
-
-
-def _grips(feet: Tensor, fps: float) -> Tensor:
-    """How firmly to hold each ankle and toe, given in leg lengths: the slower, the more.
-
-    A held foot copies the source's and is not stopped, so holding one that is in the air does no harm.
-    """
-    speed = feet.diff(dim=0, prepend=feet[:1])[..., ::2].norm(dim=-1) * fps
-    firm = (1.5 - (speed - speed.amin((1, 2), keepdim=True)) / 0.3).clamp(0, 1) * (3 - speed / 0.5).clamp(
-        0, 1
-    )
-    toe_first = (0.5 + (speed[..., 0] - speed[..., 1]) / 0.2).clamp(0, 1)
-    return torch.stack([firm.amax(-1), firm[..., 1] * toe_first], -1)

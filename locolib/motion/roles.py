@@ -68,7 +68,17 @@ def surveyed_roles(survey: Survey, mapping: PartMapping | None = None) -> Roles:
     for side, leg, arm in zip("LR", legs, arms, strict=True):
         others[f"Toes_{side}"] = _toe(survey, leg)
         others[f"Shoulder_{side}"] = _collar(survey, arm, survey.fork(arms[0].top, arms[1].top), leg_length)
-    return Roles(tuple(found.get(part, others.get(name, -1)) for part, name in enumerate(NAMES)))
+    # A joint that the user has given one part is not also guessed to play another.
+    others = {
+        name: joint
+        for name, joint in others.items()
+        if joint not in given.values() or name in ("Hips", "Chest")
+    }
+    played = tuple(found.get(part, others.get(name, -1)) for part, name in enumerate(NAMES))
+    for joint in given.values():
+        if joint >= 0 and played.count(joint) > 1 and joint != played[0]:
+            raise InputError(f"The mapping leaves the joint {skeleton.names[joint]!r} with two parts.")
+    return Roles(played)
 
 
 def _check_limbs(survey: Survey, limbs: list[Limb]) -> None:
@@ -89,8 +99,8 @@ def _sided_limbs(survey: Survey, given: dict[int, int]) -> dict[int, int]:
     ]
     # With no rotations, a rig whose bones all lie along one axis is a heap, and its shape says nothing.
     trunk = direction(survey.middle(arms[0].top, arms[1].top) - survey.middle(legs[0].top, legs[1].top))
-    stands = all((survey.aim(leg.end, leg.top) * trunk).sum(-1).mean() > 0.7 for leg in legs)
-    trust = 0.1 if survey.is_at_rest and not stands else 1.0
+    is_posed = all((survey.aim(leg.end, leg.top) * trunk).sum(-1).mean() > 0.7 for leg in legs)
+    trust = 0.1 if survey.is_at_rest and not is_posed else 1.0
     across = survey.aim(legs[1].top, legs[0].top)
     if not _first_is_left(survey, legs, trust * _bends_forward(survey, legs, across), given, "leg"):
         legs, across = legs[::-1], -across
@@ -173,8 +183,10 @@ def _spine_and_head(survey: Survey, legs: list[Limb], arms: list[Limb], leg_leng
         np.einsum("tjx,tx->tj", survey.points - base[:, None], trunk).sum(0) / (trunk**2).sum()
     ).tolist()
     spine = list(survey.between(survey.fork(hips, fork), fork))
-    upper = _neck_and_head(survey, fork, legs + arms, height, leg_length)
-    if "neck" in named[fork] and len(spine) > 1:  # some rigs hang the collar bones from the neck
+    # Some rigs hang the collar bones from the neck.
+    forks_at_neck = len(spine) > 1 and ("neck" in named[fork] or height[fork] > 1.08)
+    upper = _neck_and_head(survey, fork, forks_at_neck, legs + arms, height, leg_length)
+    if forks_at_neck:
         upper.insert(0, spine.pop())
     necks = upper[:-1]
     return {
@@ -187,7 +199,7 @@ def _spine_and_head(survey: Survey, legs: list[Limb], arms: list[Limb], leg_leng
 
 
 def _neck_and_head(
-    survey: Survey, chest: int, limbs: list[Limb], height: list[float], leg_length: float
+    survey: Survey, chest: int, is_neck: bool, limbs: list[Limb], height: list[float], leg_length: float
 ) -> list[int]:
     """The joints after the chest, as far as the head."""
     named = hints(survey.skeleton.names)
@@ -206,8 +218,8 @@ def _neck_and_head(
     if crown < 0 or height[crown] < 0.9:
         return []
     line = list(survey.between(chest, crown))
-    for place, joint in enumerate(line[1:-1], 1):
+    for place in range(0 if is_neck else 1, len(line) - 1):
         # The head is the joint that carries a face, or the long bone to the top of the skull.
-        if len(survey.children[joint]) > 1 or survey.lengths[line[place + 1]] > 0.17 * leg_length:
+        if len(survey.children[line[place]]) > 1 or survey.lengths[line[place + 1]] > 0.17 * leg_length:
             return line[: place + 1]
     return line

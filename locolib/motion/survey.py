@@ -23,8 +23,9 @@ def calibration_frames(clip: Clip) -> int:
     opening = clip[:8]
     points = opening.positions()
     size = (points[1] - points[1].mean(0)).norm(dim=-1).max()
-    moves = points.diff(dim=0).norm(dim=-1).mean(-1)
-    return int(moves[0] > (5 * moves[1:].max()).maximum(0.06 * size))
+    moves, jolts = (points.diff(n=order, dim=0).norm(dim=-1).mean(-1) for order in (1, 2))
+    leaps = moves[0] > (2 * moves[1:].max()).maximum(0.06 * size)
+    return int(leaps and jolts[0] > 4 * jolts[1:].max())
 
 
 def picked(clip: Clip, frames: torch.Tensor) -> Clip:
@@ -42,6 +43,12 @@ def pruned(clip: Clip, ends: Sequence[int]) -> tuple[Clip, list[int]]:
     parents = tuple(kept.index(whole.parents[joint]) if whole.parents[joint] >= 0 else -1 for joint in kept)
     skeleton = Skeleton(tuple(whole.names[joint] for joint in kept), parents, whole.offsets[kept])
     return Clip(skeleton, clip.rotations[:, kept], clip.translations[:, kept], clip.fps), kept
+
+
+def positions_of(clip: Clip, wanted: Sequence[int]) -> Float[torch.Tensor, "time wanted 3"]:
+    """Some joints' world positions, without the cost of the others."""
+    part, kept = pruned(clip, wanted)
+    return part.positions()[:, [kept.index(joint) for joint in wanted]]
 
 
 def direction(vector: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch 3"]:
@@ -66,6 +73,7 @@ class Survey:
         self.lengths[np.array(self.parents) < 0] = 0.0
         self.tips = {joint: np.array(tip) for joint, tip in clip.skeleton.tips}
         self.is_at_rest = bool(self.clip.rotations[..., :3].abs().max() < 1e-4)
+        self.is_still = bool((self.clip.rotations - self.clip.rotations[0]).abs().max() < 1e-2)
         self.children: list[list[int]] = [[] for _ in self.parents]
         self.lines: list[tuple[int, ...]] = []  # from the root down to each joint
         for joint, parent in enumerate(self.parents):
@@ -96,11 +104,12 @@ class Survey:
 
     def distance(self, first: int, second: int) -> float:
         """The mean distance between two joints."""
-        return float(np.linalg.norm(self.points[:, first] - self.points[:, second], axis=-1).mean())
+        apart = self.points[:, first] - self.points[:, second]
+        return float(np.sqrt(np.einsum("tx,tx->t", apart, apart)).sum()) / len(apart)
 
     def middle(self, *joints: int) -> Float[np.ndarray, "time 3"]:
         """The mean position of some joints."""
-        return self.points[:, list(joints)].mean(1)
+        return np.add.reduce([self.points[:, joint] for joint in joints]) / len(joints)
 
     def aim(self, start: int, end: int) -> Float[np.ndarray, "time 3"]:
         """The direction from one joint to another."""
