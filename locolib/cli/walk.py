@@ -6,7 +6,7 @@ from typing import Annotated
 import tyro
 
 import locolib
-from locolib.cli.options import Device, Out, choose_device
+from locolib.cli.options import Device, Out, choose_device, load_rig
 from locolib.cli.outputs import check_output
 
 
@@ -48,16 +48,11 @@ def walk(
         model: A controller from `locolib train`, in place of the shipped one.
         seed: Picks where in its stride the walk starts.
     """
-    from locolib.loading import blaming
-    from locolib.motion.roles import find_roles
     from locolib.styles.model import load_model
 
     check_output(out, [style, blend, path, cues, onto, onto_mapping, model])
     controller = load_model(model)
-    rig = locolib.load(onto, mapping=onto_mapping) if onto else None
-    if rig is not None:
-        with blaming(onto):
-            find_roles(rig)
+    rig = load_rig(onto, onto_mapping)
     clip = locolib.walk(
         locolib.blend(style, blend, weight, model=controller) if blend else style,
         speed=speed,

@@ -60,7 +60,9 @@ def find_gait(feet: Float[Tensor, "time 2 2 3"], *, fps: float = FPS, leg_length
             if not cycles or start >= cycles[-1][1]:
                 cycles.append((start, round(after.frame)))
 
-    standing = (1.5 - smooth(speed.amax(0), 0.15 * fps) / 0.2).clamp(0, 1)
+    reach = round(0.1 * fps)
+    fastest = torch.nn.functional.max_pool1d(speed.amax(0)[None], 2 * reach + 1, 1, reach)[0]
+    standing = (1.5 - smooth(fastest, 0.1 * fps) / 0.25).clamp(0, 1)
     phase = smooth(torch.from_numpy(_phase(steps, linked, count, fps)), 0.15 * fps)
     return Gait(phase.to(feet), standing.to(feet), regular.to(feet.device), steps, cycles)
 

@@ -5,12 +5,13 @@ styles in one batch; other mixes blend styles, fade between them, and give a cro
 """
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Literal
 
 import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from locolib.styles.features import OUTPUTS
 from locolib.styles.layers import POINTS, uniform
 
 Hidden = Float[Tensor, "batch width"]
@@ -23,21 +24,23 @@ class Adapters(nn.Module):
     """Named tensors whose first axis is the style."""
 
     bias: nn.Parameter
+    centre: Tensor  # [style, 285]: how its mean pose differs from the backbone's; measured, never trained
 
-    def __init__(self, **tensors: Tensor) -> None:
+    def __init__(self, centre: Tensor | None = None, **tensors: Tensor) -> None:
         super().__init__()
         for name, tensor in tensors.items():
             self.register_parameter(name, nn.Parameter(tensor.detach()))
+        self.register_buffer("centre", self.bias.new_zeros(len(self), OUTPUTS) if centre is None else centre)
 
     def __len__(self) -> int:
         return len(self.bias)
 
-    def select(self, styles: Sequence[int]) -> Self:
+    def select(self, styles: Sequence[int]) -> "Adapters":
         """A copy with only these styles."""
-        return type(self)(**{name: tensor[list(styles)] for name, tensor in self.named_parameters()})
+        return type(self)(**{name: tensor[list(styles)] for name, tensor in self.state_dict().items()})
 
     @classmethod
-    def joined(cls, banks: Sequence[Self]) -> Self:
+    def joined(cls, banks: Sequence["Adapters"]) -> "Adapters":
         states = [bank.state_dict() for bank in banks]
         return cls(**{name: torch.cat([state[name] for state in states]) for name in states[0]})
 

@@ -40,16 +40,22 @@ def fit_directly(
     samples: Samples,
     schedule: Schedule,
     *,
+    walk: Samples | None = None,
     dropout: float = 0.0,
     whole: bool = False,
     rank: int = 30,
     device: str = "cpu",
 ) -> Fitted:
-    """The paper's fit, with dropout before every layer. It trains an adapter, or the `whole` network."""
+    """The paper's fit, with dropout before every layer. It trains an adapter, or the `whole` network.
+
+    The style's centre comes from `walk`, or else from all the samples.
+    """
     network, adapters = copy.deepcopy(model.network).to(device), zeroed(model, rank).adapters.to(device)
     network.requires_grad_(whole)
     adapters.requires_grad_(not whole)
-    data, mix = network.normalised(samples.to(device)), torch.ones(schedule.batch, 1, device=device)
+    adapters.centre += model.centre_of(samples if walk is None else walk).to(device)
+    data = network.normalised(samples.to(device), adapters.centre)
+    mix = torch.ones(schedule.batch, 1, device=device)
 
     def loss(rows: Tensor, progress: Tensor) -> Tensor:
         inputs, outputs, phase = data.rows(rows)

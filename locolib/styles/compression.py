@@ -48,7 +48,9 @@ def decomposed(full: Adapters, rank: int, hidden: Float[Tensor, " width"]) -> CP
     weight, bias = (full.get_parameter(name).detach()[0] for name in ("weight", "bias"))
     gain, down, up = decompose(weight, rank)
     lost = hidden @ (weight - (down * gain[:, None]) @ up.T)
-    return CPAdapters(down=down.T[None], gain=gain[None], up=up.T[None], bias=(bias + lost).mean(0)[None])
+    return CPAdapters(
+        full.centre, down=down.T[None], gain=gain[None], up=up.T[None], bias=(bias + lost).mean(0)[None]
+    )
 
 
 def adapter_ranks(
@@ -56,12 +58,14 @@ def adapter_ranks(
 ) -> list[dict[str, Any]]:
     """One-step error by rank, for factors trained directly and for a full adapter decomposed afterwards."""
     as_full = replace(model, record={"settings": {**model.record["settings"], "adapter": "full"}})
-    full = fit_directly(as_full, lesson.samples, replace(schedule, learning_rate=1e-3), device=device)
-    seen = model.network.normalised(lesson.samples)
+    full = fit_directly(
+        as_full, lesson.samples, replace(schedule, learning_rate=1e-3), walk=lesson.walk, device=device
+    )
+    seen = model.network.normalised(lesson.samples, full.adapters.centre)
     hidden = model.network.trunk(seen.inputs, model.network.blend(seen.phase))[0].mean(0)
     rows: list[dict[str, Any]] = [{"rank": None, "bytes": full.bytes, "direct": full.error(test)}]
     for rank in RANKS:
-        direct = fit_directly(model, lesson.samples, schedule, rank=rank, device=device)
+        direct = fit_directly(model, lesson.samples, schedule, walk=lesson.walk, rank=rank, device=device)
         after = Fitted(model.network, decomposed(full.adapters, rank, hidden), direct.bytes)
         rows.append(
             {

@@ -71,7 +71,7 @@ def step(
     inputs = torch.cat([trajectory_features(plan.trajectory()), state.body], 1)
     outputs = network.predict(inputs, state.phase, adapters, mixes[:, 1])
 
-    frame, lock = decode(outputs, plan.trail[:, -1]), state.lock
+    frame, lock = decode(outputs, plan.trail[:, -1], plan.stillness()), state.lock
     if foot_lock:
         lock, pose = lock_feet(lock, frame.pose, frame.contacts)
         frame = frame._replace(pose=pose)
@@ -79,12 +79,20 @@ def step(
     return State(plan, outputs[:, BODY_OUT], phase - phase.floor(), mixes, lock), frame
 
 
-def decode(outputs: Float[Tensor, "batch 285"], root: Float[Tensor, "batch 3"]) -> Frame:
-    """The predicted rotations on the rig's own bones, set down at `root`."""
+def decode(
+    outputs: Float[Tensor, "batch 285"],
+    root: Float[Tensor, "batch 3"],
+    stillness: Float[Tensor, " batch"] | float = 1.0,
+) -> Frame:
+    """The predicted rotations on the rig's own bones, set down at `root`.
+
+    `stillness` caps the standing. Standing slows the phase, and slow legs look like standing, so without a
+    cap a slow walk could talk itself to a halt.
+    """
     rotations = axes_to_matrix(outputs[:, AXES].unflatten(1, (21, 6)))
     bones = place_joints(PARENTS, rotations, RIG.offsets.to(outputs.device))
     positions = bones + (outputs[:, None, POSITIONS.start : POSITIONS.start + 3] - bones[:, :1])
-    standing = firmed(outputs[:, STANDING.start])
+    standing = firmed(outputs[:, STANDING.start]) * stillness
     contacts = firmed(outputs[:, CONTACTS]).maximum(standing[:, None])
     return Frame(
         as_root(root).to_world(Pose(rotations, positions)), root, contacts.unflatten(1, (2, 2)), standing

@@ -13,7 +13,8 @@ from locolib.errors import InputError
 from locolib.motion.rig import mirrored
 from locolib.styles.features import Labelled, Samples
 from locolib.styles.rehearsal import Repertoire, rehearse
-from locolib.styles.stride import Lean, Stride, fit_lean, straight
+from locolib.styles.stride import Stride, straight
+from locolib.styles.habits import Habits
 from locolib.styles.style import Speeds
 
 STYLES = ("active", "elderly", "exhausted", "feminine", "masculine", "normal", "youthful")
@@ -31,8 +32,9 @@ class Corpus(NamedTuple):
     samples: Samples
     adapter: Int[Tensor, " sample"]  # whose adapter each sample trains: the styles', then the helpers'
     order: Int[Tensor, " row"]  # sample numbers, each as often as it should be drawn
+    walks: list[Samples]  # each adapter's real walking
     speeds: dict[str, Speeds]
-    lean: Lean
+    habits: Habits
 
 
 def take_samples(takes: Iterable[datasets.Take], *, mirror: bool = False) -> Samples:
@@ -68,10 +70,10 @@ def build_corpus(
         walks.append((strides[0], parts[0]))
         groups[style] = [Samples.joined(parts)]
 
-    lean = fit_lean(walks)
+    habits = Habits.of(walks)
     if rehearsals:
         for style, repertoire in repertoires.items():
-            groups[style].append(rehearse(repertoire, lean, rehearsals))
+            groups[style].append(rehearse(repertoire, habits, rehearsals))
     helpers = _helpers(groups) if rehearsals and not folder else []
 
     parts, owners, shares = [], [], []
@@ -90,7 +92,9 @@ def build_corpus(
     )
     order = torch.multinomial(weights, _ROWS, replacement=True)
     speeds = {style: repertoire.speeds() for style, repertoire in repertoires.items()}
-    return Corpus(Samples.joined(parts), torch.cat(owners), order, speeds, lean)
+    return Corpus(
+        Samples.joined(parts), torch.cat(owners), order, [walk for _, walk in walks] + helpers, speeds, habits
+    )
 
 
 def _helpers(styles: Collection[str]) -> list[Samples]:

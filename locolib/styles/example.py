@@ -1,7 +1,7 @@
 """Finding the stretch of a user's take that shows its gait best."""
 
 import math
-from itertools import groupby
+from collections.abc import Iterator
 
 import torch
 from jaxtyping import Float
@@ -26,6 +26,7 @@ SHORTEST_STEP = 8  # frames
 ON_THE_SPOT = 0.1  # metres a second
 MARCH_SPEED = 0.6  # metres a second given to steps that go nowhere
 WIDEST_ANGLE = math.radians(60)  # between the way that the body faces and the way that it goes
+_IRREGULAR = "No gait was found: the feet move, but their steps do not repeat."
 
 
 def find_example(clip: Clip) -> Clip:
@@ -128,7 +129,7 @@ def _postures(clip: Clip) -> Float[Tensor, "time 129"]:
 
 
 def _best_span(take: Labelled) -> slice:
-    """The longest run of cycles that go forward, turn little, and look like most of the others."""
+    """The best run of cycles that go forward, turn little, and look like most of the others."""
     travel, cycles = _travel(take.root), take.gait.cycles
     velocity = torch.stack([travel[start:stop].mean(0) for start, stop in cycles])
     speed = velocity.norm(dim=1)
@@ -145,24 +146,35 @@ def _best_span(take: Labelled) -> slice:
     oddness = (looks - looks[usable].median(0).values).norm(dim=1) / 0.4
     pace = ((speed + 0.1) / (speed[usable].quantile(0.6) + 0.1)).log().abs() / 0.25
     cost = torch.where(usable, turn / 0.5 + oddness + pace, torch.inf)
-    good = (cost <= cost.min() + 1).tolist()
+    worth = (max(cost.min() + 2, cost[usable].quantile(0.6)) - cost).tolist()
 
-    # Cycles that follow one another without a break share a number.
-    breaks = (
-        torch.tensor([0, *(a[1] != b[0] for a, b in zip(cycles, cycles[1:], strict=False))])
-        .cumsum(0)
-        .tolist()
-    )
-    runs = [
-        list(run) for (keep, _), run in groupby(range(len(cycles)), lambda i: (good[i], breaks[i])) if keep
-    ]
-    best = max(runs, key=lambda run: (len(run), -float(cost[run].mean())))
-    start, stop = cycles[best[0]][0], cycles[best[-1]][1]
-    cycle, frames = (stop - start) // len(best), len(take.root.yaw)
+    def runs() -> Iterator[tuple[float, int, int]]:
+        for first, (start, _) in enumerate(cycles):
+            for last in range(first, len(cycles)):
+                broken = last > first and cycles[last][0] != cycles[last - 1][1]
+                if broken or (last > first + 1 and cycles[last][1] - start > LONGEST_EXAMPLE * FPS):
+                    break
+                yield sum(worth[first : last + 1]), first, last
+
+    _, first, last = max(runs())
+    count, start, stop = last - first + 1, cycles[first][0], cycles[last][1]
+    # Any dance or fidget has the odd pair of steps. The slower the travel, the more it must repeat.
+    pace = float(speed[first : last + 1].mean())
+    if count < min(
+        len(take.root.yaw) // (stop - start) - 1, 1 if pace > 0.4 else 2 if pace > ON_THE_SPOT else 3
+    ):
+        raise InputError(_IRREGULAR)
+    cycle, frames = (stop - start) // count, len(take.root.yaw)
     # A clip that is all walk is used whole; otherwise a little of the neighbouring steps is kept.
-    start = 0 if start < cycle and take.gait.standing[: start + 1].max() == 0 else max(0, start - cycle // 4)
+    start = (
+        0
+        if start < 1.5 * cycle and take.gait.standing[: start + 1].max() == 0
+        else max(0, start - cycle // 4)
+    )
     stop = (
-        frames if frames - stop < cycle and take.gait.standing[stop - 1 :].max() == 0 else stop + cycle // 4
+        frames
+        if frames - stop < 1.5 * cycle and take.gait.standing[stop - 1 :].max() == 0
+        else stop + cycle // 4
     )
     return slice(start, min(stop, frames, start + max(round(LONGEST_EXAMPLE * FPS), 2 * cycle)))
 
@@ -172,6 +184,6 @@ def _check_regular(clip: Clip) -> None:
     if len(samples.phase) > SHORTEST_STEP:
         ankles = posture_points(postures(samples))[:, 1:]
         miss = ankles - posture_points(Stride.of(samples).at(samples.phase))[:, 1:]
-        if miss.square().mean() < 0.25 * ankles.var(0).mean():
+        if miss.square().mean() < 0.4 * ankles.var(0).mean():
             return
-    raise InputError("No gait was found: the feet move, but their steps do not repeat.")
+    raise InputError(_IRREGULAR)

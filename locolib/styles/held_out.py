@@ -122,7 +122,7 @@ class HeldOut:
         rates: dict[str, float] = {}
         for seconds in self.lengths:
             lesson = trial.lesson(cp, seconds, self.fitting.rehearsals if ours else 0)
-            fit = partial(fit_directly, samples=lesson.samples, device=trial.device)
+            fit = partial(fit_directly, samples=lesson.samples, walk=lesson.walk, device=trial.device)
             for name, model in [*models.items(), ("whole", cp)]:
                 tried = {
                     rate: fit(

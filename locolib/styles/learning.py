@@ -1,5 +1,6 @@
 """`learn_style`: fitting a fresh adapter to a few seconds of walking, with the backbone frozen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,9 +9,10 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from locolib.metrics import skate, style_signature
+from locolib.metrics import limb_directions, skate, style_signature
 from locolib.motion.clip import Clip
-from locolib.motion.rig import mirrored
+from locolib.motion.kinematics import place_joints
+from locolib.motion.rig import PARENTS, RIG, mirrored
 from locolib.styles.adapters import Adapters, fresh_adapters
 from locolib.styles.controller import WARM_UP, roll_out
 from locolib.styles.example import find_example, labelled_example
@@ -18,7 +20,7 @@ from locolib.styles.features import Samples
 from locolib.styles.model import Model, load_model
 from locolib.styles.network import Backbone, unsettled
 from locolib.styles.rehearsal import Repertoire, rehearse
-from locolib.styles.stride import AXES, CONTACTS, Stride, posture_points
+from locolib.styles.stride import CONTACTS, Stride, posture_points, posture_rotations
 from locolib.styles.style import Speeds, Style
 from locolib.training import Schedule, seeded, train
 
@@ -39,6 +41,7 @@ class Lesson(NamedTuple):
     """All that a fit needs to know of a style."""
 
     samples: Samples
+    walk: Samples  # those that come from the example itself
     speeds: Speeds
     signature: Float[Tensor, " 54"]
     mirrored: bool
@@ -72,7 +75,8 @@ def fit_style(
     with seeded(seed):
         lesson = prepare_lesson(examples, model, fitting.rehearsals)
         candidates = fresh_adapters(model.kind, len(fitting.dropouts), network.shape.width, fitting.rank)
-        samples = network.normalised(lesson.samples.to(device))
+        candidates.centre += model.centre_of(lesson.walk)
+        samples = network.normalised(lesson.samples.to(device), candidates.centre[0].to(device))
         samples = samples._replace(inputs=unsettled(samples.inputs.cpu()).to(device))
     fit_adapters(network, candidates.to(device), samples, fitting, seed)
     best = int(rollout_scores(network, candidates, lesson).argmin()) if len(candidates) > 1 else 0
@@ -97,34 +101,31 @@ def prepare_lesson(examples: Sequence[Clip], model: Model, rehearsals: int) -> L
         for clips in (examples, map(mirrored, examples))
     )
     even = is_even(Stride.of(own), Stride.of(reflected))
-    samples = Samples.joined([own, reflected]) if even else own
+    samples = walk = Samples.joined([own, reflected]) if even else own
     repertoire = Repertoire(Stride.of(samples))
     if rehearsals:
-        generated = rehearse(repertoire, model.lean, rehearsals)
+        generated = rehearse(repertoire, model.habits, rehearsals)
         rows = torch.randperm(round(len(generated.phase) * EXAMPLE_SHARE / (1 - EXAMPLE_SHARE))) % len(
             samples.phase
         )
         samples = Samples.joined([samples.rows(rows), generated])
     signature = torch.stack([style_signature(clip.positions()) for clip in examples]).mean(0)
-    return Lesson(samples.rows(torch.randperm(len(samples.phase))), repertoire.speeds(), signature, even)
-
-
-def unevenness(stride: Stride, reflection: Stride) -> tuple[float, float, float]:
-    """How a stride differs from its mirror image: at the worst joint (radians), the ankles (m), the contacts."""
-    phases = torch.arange(32) / 32
-    difference = stride.at(phases) - reflection.at(phases)
-    joints = difference[:, AXES].unflatten(1, (21, 6)).norm(dim=-1).mean(0).max() / 2**0.5
-    return (
-        float(joints),
-        float(posture_points(difference)[:, 1:].norm(dim=-1).mean()),
-        float(difference[:, CONTACTS].mean(0).abs().max()),
+    return Lesson(
+        samples.rows(torch.randperm(len(samples.phase))), walk, repertoire.speeds(), signature, even
     )
 
 
 def is_even(stride: Stride, reflection: Stride) -> bool:
-    """Whether mirroring is safe. It would move a limp to the other leg, so any doubt says no."""
-    return all(
-        value < limit for value, limit in zip(unevenness(stride, reflection), (0.2, 0.035, 0.08), strict=True)
+    """Whether mirroring is safe. It would share a limp between the legs, so any doubt says no."""
+    phases = torch.arange(32) / 32
+    own, other = stride.at(phases), reflection.at(phases)
+    own_limbs, other_limbs = (
+        limb_directions(place_joints(PARENTS, posture_rotations(each), RIG.offsets)) for each in (own, other)
+    )
+    return bool(
+        (own_limbs - other_limbs).norm(dim=-1).mean(0).max() < math.radians(8)
+        and posture_points(own - other)[:, 1:].norm(dim=-1).mean() < 0.05  # metres, at the ankles
+        and (own - other)[:, CONTACTS].mean(0).abs().max() < 0.07  # of the cycle, on the ground
     )
 
 

@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from jaxtyping import Float
+from torch import Tensor
 
 from locolib import checkpoints
 from locolib.styles.adapters import Adapters, Kind, fresh_adapters
 from locolib.styles.network import Backbone, Shape
-from locolib.styles.stride import Lean
+from locolib.styles.features import Samples
+from locolib.styles.habits import Habits
 from locolib.styles.style import Speeds, Style
 from locolib.training import seeded
 
@@ -25,7 +28,7 @@ class Model:
     network: Backbone
     adapters: Adapters  # one for each style, in the order of `speeds`
     speeds: Mapping[str, Speeds]
-    lean: Lean
+    habits: Habits
     record: Mapping[str, Any]  # settings, seed, split and history of its training
 
     @property
@@ -36,6 +39,10 @@ class Model:
     def identity(self) -> str:
         return checkpoints.identity(self.network.state_dict())
 
+    def centre_of(self, walk: Samples) -> Float[Tensor, " 285"]:
+        """A new style's centre, or zero if this backbone was trained without centring."""
+        return self.network.centre_of(walk) * self.record["settings"]["centred"]
+
     def network_on(self, device: str) -> Backbone:
         """The backbone on a device. The model's own stays on the CPU, as it may be shared."""
         return self.network if device == "cpu" else copy.deepcopy(self.network).to(device)
@@ -45,9 +52,9 @@ class Model:
         return Style(name, adapters, torch.ones(1), self.speeds[name])
 
     def save(self, path: Path) -> None:
-        tensors = {"lean": self.lean, **dict(self.network.named_buffers())}
+        tensors = {**self.habits._asdict(), **dict(self.network.named_buffers())}
         tensors |= {name: tensor.half() for name, tensor in self.network.named_parameters()}
-        tensors |= {f"adapters.{name}": tensor.half() for name, tensor in self.adapters.named_parameters()}
+        tensors |= {f"adapters.{name}": tensor.half() for name, tensor in self.adapters.state_dict().items()}
         info = {"shape": asdict(self.network.shape), "speeds": self.speeds, "record": self.record}
         checkpoints.save(path, _KIND, tensors, info)
 
@@ -70,4 +77,10 @@ def _read(path: str | Path) -> Model:
     network.load_state_dict({name: tensors[name] for name in network.state_dict()})
     adapters = bank(**{name.split(".")[1]: t for name, t in tensors.items() if name.startswith("adapters.")})
     speeds = {name: Speeds(*values) for name, values in info["speeds"].items()}
-    return Model(network.requires_grad_(False).eval(), adapters, speeds, tensors["lean"], info["record"])
+    return Model(
+        network.requires_grad_(False).eval(),
+        adapters,
+        speeds,
+        Habits(*(tensors[name] for name in Habits._fields)),
+        info["record"],
+    )

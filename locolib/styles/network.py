@@ -9,7 +9,9 @@ from torch.nn.functional import dropout, elu
 
 from locolib.styles.adapters import Adapters, Blend, Hidden, Mix
 from locolib.styles.features import (
+    AXES,
     BODY_IN,
+    BODY_OUT,
     CONTACTS,
     INPUT_BLOCKS,
     INPUTS,
@@ -76,9 +78,23 @@ class Backbone(nn.Module):
         self.output_scale[CONTACTS] /= 2
         self.output_scale[STANDING] = 0.25  # fixed, as some data never stands
 
-    def normalised(self, samples: Samples) -> Samples:
-        inputs = (samples.inputs - self.input_mean) / self.input_scale
-        return Samples(inputs, (samples.outputs - self.output_mean) / self.output_scale, samples.phase)
+    def centre_of(self, samples: Samples) -> Float[Tensor, " 285"]:
+        """How the mean pose of these samples differs from that of all the pretraining data.
+
+        Taking it out of a style's inputs and outputs lets the backbone treat a posture that it never saw,
+        such as a zombie's arms, like one that it knows.
+        """
+        difference, centre = samples.outputs.mean(0) - self.output_mean, torch.zeros_like(self.output_mean)
+        centre[POSITIONS], centre[AXES] = difference[POSITIONS], difference[AXES]
+        return centre
+
+    def normalised(self, samples: Samples, centre: Float[Tensor, "... 285"]) -> Samples:
+        outputs = (samples.outputs - centre - self.output_mean) / self.output_scale
+        return Samples(self._normalised_inputs(samples.inputs, centre), outputs, samples.phase)
+
+    def _normalised_inputs(self, inputs: Tensor, centre: Tensor) -> Tensor:
+        shift = nn.functional.pad(centre[..., BODY_OUT], (BODY_IN.start, 0))
+        return (inputs - shift - self.input_mean) / self.input_scale
 
     def blend(self, phase: Float[Tensor, " batch"]) -> Blend:
         return spline_weights(phase) if self.shape.points > 1 else torch.ones_like(phase)[:, None]
@@ -110,8 +126,9 @@ class Backbone(nn.Module):
         self, inputs: Float[Tensor, "batch 174"], phase: Float[Tensor, " batch"], adapters: Adapters, mix: Mix
     ) -> Float[Tensor, "batch 285"]:
         """The same in metres and radians."""
-        outputs = self((inputs - self.input_mean) / self.input_scale, phase, adapters, mix)
-        return outputs * self.output_scale + self.output_mean
+        centre = mix @ adapters.centre
+        outputs = self(self._normalised_inputs(inputs, centre), phase, adapters, mix)
+        return outputs * self.output_scale + self.output_mean + centre
 
 
 def unsettled(inputs: Float[Tensor, "batch 174"]) -> Float[Tensor, "batch 174"]:

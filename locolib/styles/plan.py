@@ -43,6 +43,11 @@ class Plan(NamedTuple):
         now = torch.cat([self.trail[:, -1:, :2] + lags[:, 2:, :2] / FPS, lags[:, 2:, 2:]], -1)
         return Plan(lags, torch.cat([self.trail[:, 1:], now], 1))
 
+    def stillness(self) -> Float[Tensor, " batch"]:
+        """1 when the root is at rest, falling to 0 by 0.1 m/s or by a slow turn."""
+        motion = torch.cat([self.lags[:, 1, :2], self.lags[:, 0, 2:] - self.lags[:, 2, 2:]], 1)
+        return (1.25 - motion.norm(dim=1) / 0.08).clamp(0, 1)
+
     def trajectory(self) -> Float[Tensor, "batch 12 3"]:
         """The past, and the future if the first lag held still. A sudden command so reaches it gradually."""
         _, travel, turn = _matrices(self.lags.device)

@@ -27,6 +27,7 @@ class Pretraining:
     rehearsals: int = 600  # for each style; with none, only real takes are used
     dropout: float = 0.0
     unsettle: bool = True  # disturb the last pose, so that the network recovers from its own errors
+    centred: bool = True  # take each style's mean pose out of the data
     l1: float = 0.0
     styles: tuple[str, ...] = STYLES
 
@@ -38,15 +39,17 @@ class Pretraining:
     def fit(self, run: Run, corpus: Corpus | None = None, resume: Path | None = None) -> Model:
         """Train on `corpus`, or on the one that the settings describe."""
         corpus = corpus or self.corpus(run.seed, run.data)
-        count = int(corpus.adapter.max()) + 1
+        count = len(corpus.walks)
         with seeded(run.seed):
             network = Backbone(self.shape)
             adapters = fresh_adapters(self.adapter, count, self.shape.width, self.rank, self.shape.points)
         network.set_statistics(corpus.samples.rows(corpus.order[:50_000]))
+        for index, walk in enumerate(corpus.walks if self.centred else []):
+            adapters.centre[index] = network.centre_of(walk)
         both = nn.ModuleList([network, adapters]).to(run.device)
-        data = network.normalised(corpus.samples.to(run.device))
-        order, one_hot = corpus.order.to(run.device), torch.eye(count, device=run.device)
-        owners = corpus.adapter.to(run.device)
+        order, owners = corpus.order.to(run.device), corpus.adapter.to(run.device)
+        data = network.normalised(corpus.samples.to(run.device), adapters.centre[owners])
+        one_hot = torch.eye(count, device=run.device)
         weights = [tensor for name, tensor in both.named_parameters() if "bias" not in name]
 
         def loss(rows: Tensor, progress: Tensor) -> Tensor:
@@ -88,7 +91,9 @@ class Pretraining:
             "device": torch.cuda.get_device_name(run.device) if run.device != "cpu" else "CPU",
             "history": asdict(history),
         }
-        return Model(network, adapters.select(range(len(corpus.speeds))), corpus.speeds, corpus.lean, record)
+        return Model(
+            network, adapters.select(range(len(corpus.speeds))), corpus.speeds, corpus.habits, record
+        )
 
     def run(self, run: Run) -> None:
         shipped = run.name == SHIPPED.stem
@@ -97,4 +102,4 @@ class Pretraining:
 
 
 # The paper's recipe at our width: real takes only, dropout before every layer, and its faint L1 term.
-PUBLISHED = Pretraining(rehearsals=0, dropout=0.3, unsettle=False, l1=0.01 / 38)
+PUBLISHED = Pretraining(rehearsals=0, dropout=0.3, unsettle=False, centred=False, l1=0.01 / 38)

@@ -17,10 +17,12 @@ from locolib.motion.kinematics import Pose
 from locolib.motion.rig import FPS, feet
 from locolib.motion.rotations import rotate, yaw_matrix
 from locolib.styles.features import NOW, Samples, as_root, make_samples, trajectory_features
+from locolib.styles.habits import MODES, Habits
 from locolib.styles.plan import Plan
-from locolib.styles.stride import CONTACTS, Lean, Stride, leaning, posed, posture_points, posture_rotations
+from locolib.styles.stride import CONTACTS, Stride, posed, posture_points, posture_rotations
 from locolib.styles.style import HURRY, SPRINT, Speeds
 
+VARY = 1.0
 FRAMES = 120  # of one rehearsal
 
 
@@ -61,14 +63,14 @@ def random_commands(speeds: Speeds, count: int) -> Float[Tensor, "count time 3"]
     return torch.stack([speed * heading.sin(), speed * heading.cos(), heading + facing], -1)
 
 
-def rehearse(repertoire: Repertoire, lean: Lean, count: int) -> Samples:
+def rehearse(repertoire: Repertoire, habits: Habits, count: int) -> Samples:
     """Samples from `count` rehearsals of four seconds, drawn with torch's random numbers."""
     commands = random_commands(repertoire.speeds(), count)
-    return perform(repertoire, lean, commands)[1]
+    return perform(repertoire, habits, commands)[1]
 
 
 def perform(
-    repertoire: Repertoire, lean: Lean, commands: Float[Tensor, "count time 3"]
+    repertoire: Repertoire, habits: Habits, commands: Float[Tensor, "count time 3"]
 ) -> tuple[Pose, Samples]:
     """The poses of performances laid end to end, and their samples."""
     plan, paths = Plan.steady(commands[:, 0]), []
@@ -77,12 +79,18 @@ def perform(
         paths.append(plan.trajectory())
     trajectory = torch.stack(paths, 1)
     posture, phase, effort = _blend(repertoire, trajectory[:, :, NOW])
+    whims = (
+        VARY
+        * torch.nn.functional.interpolate(
+            torch.randn(len(commands), MODES, 4), commands.shape[1], mode="linear"
+        ).mT
+    )
+    change = habits.departure(trajectory_features(trajectory), phase, whims) * effort[..., None, None]
     frame = torch.arange(commands.shape[1]).repeat(len(commands))
-    trajectory, posture, phase, effort = (
-        value.flatten(0, 1) for value in (trajectory, posture, phase, effort)
+    trajectory, posture, phase, effort, change = (
+        value.flatten(0, 1) for value in (trajectory, posture, phase, effort, change)
     )
 
-    change = leaning(lean, trajectory_features(trajectory), phase) * effort[:, None, None]
     rotations = roma.rotvec_to_rotmat(change[:, :21]) @ posture_rotations(posture)
     local = Pose(rotations, posture_points(posture) + change[:, 21:])
     root = as_root(trajectory[:, NOW])

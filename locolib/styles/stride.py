@@ -1,8 +1,7 @@
-"""One typical gait cycle as a function of phase, and how a body departs from it in a turn."""
+"""One typical gait cycle as a function of phase."""
 
 from typing import NamedTuple
 
-import roma
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
@@ -13,14 +12,13 @@ from locolib.motion.kinematics import Pose
 from locolib.motion.rig import ANKLE_HEIGHT, FPS, LEG_LENGTH, PARENTS, RIG, joints
 from locolib.motion.rotations import axes_to_matrix, matrix_to_axes, yaw_matrix
 from locolib.styles import features
-from locolib.styles.features import NOW, Samples
+from locolib.styles.features import Samples
 
 HARMONICS = 9
 SIDESTEP = 0.45  # metres a cycle
 # A posture, in the root frame: every joint's axes, then the hips' and ankles' positions, then the contacts.
 AXES, POINTS, CONTACTS = slice(0, 126), slice(126, 135), slice(135, 139)
 Posture = Float[Tensor, "*batch 139"]
-Lean = Float[Tensor, "15 72"]  # from `_bend` to each joint's rotation vector and the three points' shifts
 
 _PHASES = torch.arange(40) / 40
 _POINT_JOINTS, _FEET = joints("Hips", "Foot"), joints("Foot", "Toes")
@@ -54,9 +52,14 @@ def waves(phase: Float[Tensor, "*batch"], harmonics: int) -> Float[Tensor, "*bat
     return torch.cat([torch.ones_like(angles[..., :1]), angles.cos(), angles.sin()], -1)
 
 
-def _ridge(inputs: Tensor, targets: Tensor, penalty: Tensor) -> Tensor:
-    normal = (inputs.T @ inputs).double() / len(inputs) + torch.diag(penalty)
-    return torch.linalg.solve(normal, (inputs.T @ targets).double() / len(inputs)).float()
+def ridge(
+    inputs: Float[Tensor, "*batch row term"],
+    targets: Float[Tensor, "*batch row value"],
+    penalty: Float[Tensor, " term"],
+) -> Float[Tensor, "*batch term value"]:
+    """Least squares, with a penalty on each term's square."""
+    normal = (inputs.mT @ inputs).double() / inputs.shape[-2] + torch.diag(penalty)
+    return torch.linalg.solve(normal, (inputs.mT @ targets).double() / inputs.shape[-2]).float()
 
 
 def _series(
@@ -64,7 +67,7 @@ def _series(
 ) -> Float[Tensor, "wave 139"]:
     # Penalising curvature bridges any phases that a short example misses.
     order = torch.cat([torch.zeros(1), torch.arange(1.0, HARMONICS + 1).repeat(2)])
-    return _ridge(waves(phase, HARMONICS), posture, 2e-5 * order**4)
+    return ridge(waves(phase, HARMONICS), posture, 2e-5 * order**4)
 
 
 def straight(samples: Samples) -> Bool[Tensor, " sample"]:
@@ -132,31 +135,3 @@ class Stride(NamedTuple):
         for _ in range(5):  # the IK straightens a knee only part of the way each time
             rotations = posed(rotations[None], points[None]).pose().rotations[0]
         return torch.cat([matrix_to_axes(rotations).flatten(), points.flatten(), torch.ones(4)])
-
-
-def _bend(
-    trajectory: Float[Tensor, "*batch 48"], phase: Float[Tensor, "*batch"]
-) -> Float[Tensor, "*batch 15"]:
-    """The turn ahead, the turn behind and the sideways pull, each varying with the phase."""
-    x, _, sin, _ = trajectory.unflatten(-1, (4, 12)).unbind(-2)
-    signs = torch.stack([sin[..., NOW + 3], sin[..., NOW - 3], 5 * (x[..., NOW + 2] + x[..., NOW - 2])], -1)
-    return (signs.tanh().unsqueeze(-1) * waves(phase, 2).unsqueeze(-2)).flatten(-2)
-
-
-def fit_lean(walks: list[tuple[Stride, Samples]]) -> Lean:
-    """How real turning walks differ from their own straight stride: the lean, the look, the feet's angle."""
-    bends, changes = [], []
-    for stride, samples in walks:
-        actual, usual = postures(samples), stride.at(samples.phase)
-        turns = roma.rotmat_to_rotvec(posture_rotations(actual) @ posture_rotations(usual).mT)
-        shifts = (posture_points(actual) - posture_points(usual)) * torch.tensor([1.0, 0.0, 1.0])
-        bends.append(_bend(samples.inputs[:, :48], samples.phase))
-        changes.append(torch.cat([turns, shifts], 1).flatten(1))
-    return _ridge(torch.cat(bends), torch.cat(changes), torch.full((15,), 2e-3))
-
-
-def leaning(
-    lean: Lean, trajectory: Float[Tensor, "time 48"], phase: Float[Tensor, " time"]
-) -> Float[Tensor, "time 24 3"]:
-    """Rotation vectors for the 21 joints, then shifts for the hips and ankles, on this trajectory."""
-    return (_bend(trajectory, phase) @ lean).unflatten(1, (24, 3))

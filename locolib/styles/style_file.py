@@ -26,7 +26,7 @@ def save_style(style: Style, path: str | Path) -> None:
         raise InputError("Only a learned style can be saved; built-in styles and blends are given by name.")
     if Path(path).suffix.lower() != SUFFIX:
         raise InputError(f"A style file's name ends in {SUFFIX}, which {path} does not.")
-    tensors = {f"adapter.{name}": tensor.half() for name, tensor in style.adapters.named_parameters()}
+    tensors = {f"adapter.{name}": tensor.half() for name, tensor in style.adapters.state_dict().items()}
     tensors["example.rotations"] = torch.cat(
         [roma.unitquat_to_rotvec(c.rotations) for c in style.examples]
     ).half()
@@ -63,7 +63,7 @@ def load_style(path: str | Path, model: Model) -> Style:
         )
         return fit_style(examples, name, model)
     with _intact(path):
-        shapes = {key: (1, *tensor.shape[1:]) for key, tensor in model.adapters.named_parameters()}
+        shapes = {key: (1, *tensor.shape[1:]) for key, tensor in model.adapters.state_dict().items()}
         adapters = type(model.adapters)(
             **{key: tensors[f"adapter.{key}"].view(shapes[key]) for key in shapes}
         )
