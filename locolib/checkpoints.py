@@ -10,6 +10,7 @@ import safetensors
 import safetensors.torch
 from torch import Tensor
 
+from locolib import processes
 from locolib.errors import InputError
 from locolib.files import write_atomically
 
@@ -26,6 +27,8 @@ def save(
     path: str | Path, kind: str, tensors: Mapping[str, Tensor], info: Mapping[str, Any], *, version: int = 1
 ) -> None:
     """Store tensors as they are (call `.half()` first to halve them), with `info` as JSON."""
+    if processes.rank() > 0:
+        return
     stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     # One metadata key, because safetensors orders several at random and a rerun should give the same file.
     header = json.dumps({"kind": kind, "version": version, "info": info}, separators=(",", ":"))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from locolib import datasets
+from locolib import datasets, processes
 from locolib.checkpoints import DATA
 from locolib.files import write_atomically
 
@@ -15,6 +15,8 @@ RESULTS = DATA / "results"
 
 def record(name: str, result: Any, folder: Path | None = None) -> None:
     """Keep a result made of dicts, lists, strings and numbers, to five significant digits."""
+    if processes.rank() > 0:
+        return
     rounded = json.loads(json.dumps(result), parse_float=lambda text: float(f"{float(text):.5g}"))
     write_atomically((folder or RESULTS) / f"{name}.json", (json.dumps(rounded, indent=1) + "\n").encode())
 

@@ -1,4 +1,4 @@
-"""The one training loop: seeded, resumable, and the same on a CPU and a GPU."""
+"""The one training loop: seeded, resumable, and the same on a CPU, a GPU and several processes."""
 
 import math
 import time
@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from locolib import checkpoints
+from locolib import checkpoints, processes
 from locolib.optimizer import Adam
 
 # Called with the batch's sample indices and the part of training done so far (0 to 1), both on the device.
@@ -83,26 +83,45 @@ def train(
     validate: Callable[[], float] | None = None,
     resume: Path | None = None,
     label: str | None = None,
+    shared: bool = True,
 ) -> History:
     """Fit the parameters that require gradients, drawing each batch from `range(samples)`.
 
     The loss may use torch's own random numbers. With `resume`, an interrupted run continues from that
     file to the very result of an uninterrupted one; the file goes when training ends. `label` shows a
     progress bar. The model is left in evaluation mode.
+
+    Several processes divide each batch among them, so the loss must be a mean over however many rows it
+    gets. With `shared` false, or under two rows for each, every process does the whole of the work.
     """
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     device = parameters[0].device
     optimizer = Adam(parameters, schedule.betas, schedule.weight_decay, schedule.amsgrad)
     settings = repr((schedule, seed, samples, checkpoints.identity(model.state_dict()))) if resume else ""
+    shared = shared and 1 < processes.count() <= schedule.batch // 2
+    resume = resume if processes.rank() == 0 else None
     history = _restore(resume, settings, model, optimizer)
+    if shared:
+        history = processes.follow_first([*(model.state_dict() | optimizer.state()).values()], history)
     progress, total = torch.zeros((), device=device), torch.zeros((), device=device)
+    common = torch.Generator(device) if shared else None  # so that all processes draw the same batches
 
     def step() -> None:
         value = loss(torch.randint(samples, (schedule.batch,), device=device), progress)
         optimizer.step(torch.autograd.grad(value, parameters, materialize_grads=True), schedule.clip)
         total.add_(value.detach())
 
-    advance = _replayed(step) if schedule.graphed and device.type == "cuda" else step
+    def shared_step() -> None:
+        batch = torch.randint(samples, (schedule.batch,), device=device, generator=common)
+        rows = batch[processes.share_of(schedule.batch)]
+        part = loss(rows, progress) * (len(rows) / len(batch))
+        own = torch.autograd.grad(part, parameters, materialize_grads=True)
+        value, *gradients = processes.summed([part.detach(), *own])
+        optimizer.step(gradients, schedule.clip)
+        total.add_(value)
+
+    graphed = schedule.graphed and device.type == "cuda"
+    advance = shared_step if shared else _replayed(step) if graphed else step
     done = history.steps[-1] if history.steps else 0
     bar = tqdm(desc=label, total=schedule.steps, initial=done, disable=None if label else True, leave=False)
     with bar, _isolated(device, schedule.tf32):
@@ -110,6 +129,9 @@ def train(
             stop, began = min(start + schedule.report_every, schedule.steps), time.perf_counter()
             # Seeding each stretch afresh is what lets a resumed run draw the same batches.
             torch.manual_seed(hash((seed, start)))
+            if common is not None:
+                common.manual_seed(hash((seed, start)))
+                torch.manual_seed(hash((seed, start, processes.rank())))  # each has its own dropout and noise
             model.train()
             total.zero_()
             for index in range(start, stop):

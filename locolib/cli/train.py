@@ -32,6 +32,7 @@ def train(
         out: Where to write. By default over the project's own files, or with --data in runs/EXPERIMENT.
         seed: The same seed on the same device gives the same result.
     """
+    from locolib import processes
     from locolib.training import Run
 
     experiments = _experiments()
@@ -43,10 +44,12 @@ def train(
     if data and not data.is_dir():
         raise InputError(f"{data} is not a folder.")
     device = choose_device(device)
-    if out := out or (data and Path("runs", experiment)):
-        out.mkdir(parents=True, exist_ok=True)
-    experiments[experiment].run(Run(experiment, device, seed, data, out))
-    print(f"Finished {experiment}" + (f"; its files are in {out}." if out else "."))
+    out = out or (data and Path("runs", experiment))
+    with processes.joined(device):
+        if out and processes.rank() == 0:
+            out.mkdir(parents=True, exist_ok=True)
+        experiments[experiment].run(Run(experiment, device, seed, data, out))
+        print(f"Finished {experiment}" + (f"; its files are in {out}." if out else "."))
 
 
 def _experiments() -> dict[str, Any]:

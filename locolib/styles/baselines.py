@@ -63,7 +63,7 @@ def fit_directly(
         return nn.functional.mse_loss(network(inputs, phase, adapters, mix, dropout), outputs)
 
     trained = network if whole else adapters
-    history = train(trained, loss, len(data.phase), schedule)
+    history = train(trained, loss, len(data.phase), schedule, shared=False)
     return Fitted(
         network.cpu().requires_grad_(False), adapters.cpu(), half_bytes(trained), history.seconds[-1]
     )

@@ -154,7 +154,7 @@ def fit_adapters(
             network.head(total[rows] + added, blend[rows]), samples.outputs[rows]
         )
 
-    train(candidates, loss, len(blend), fitting.schedule, seed=seed, label="Fitting")
+    train(candidates, loss, len(blend), fitting.schedule, seed=seed, label="Fitting", shared=False)
 
 
 def rollout_scores(network: Backbone, candidates: Adapters, lesson: Lesson) -> Float[Tensor, " candidate"]:
