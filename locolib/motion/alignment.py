@@ -60,11 +60,14 @@ def align(survey: Survey, roles: Roles, spine: list[int]) -> Alignment:
         foot, height = _foot(survey, roles, side, frames[leg[1]], rest if rest_stands else None)
         frames |= foot
         heights += height
-    leg_length = roles.leg_length(survey)
-    height = float(np.mean(heights)) if heights and max(heights) - min(heights) < 0.06 * leg_length else None
-    height = min(heights, default=np.inf) if height is None else height
-    on_the_floor = -0.06 < height / leg_length < 0.27
-    return Alignment(frames, neutral, height if on_the_floor else _USUAL_ANKLE_HEIGHT * leg_length)
+    return Alignment(frames, neutral, _ankle_height(heights, roles.leg_length(survey)))
+
+
+def _ankle_height(heights: list[float], leg_length: float) -> float:
+    """One height for both flat feet. A foot that was only seen on a step, or in the air, does not count."""
+    level = [height for height in heights if height < min(heights) + 0.06 * leg_length]
+    height = float(np.mean(level)) if level else np.inf
+    return height if -0.06 < height / leg_length < 0.27 else _USUAL_ANKLE_HEIGHT * leg_length
 
 
 def _frame(first: np.ndarray, second: np.ndarray) -> np.ndarray:

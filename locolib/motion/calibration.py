@@ -13,7 +13,7 @@ from torch import Tensor
 from locolib.motion import wiring
 from locolib.motion.alignment import align, most_upright, trunk_top
 from locolib.motion.clip import Clip
-from locolib.motion.kinematics import Pose, forward_kinematics, local_rotations, place_joints
+from locolib.motion.kinematics import Pose, forward_kinematics, local_rotations
 from locolib.motion.performer import performer_alignment
 from locolib.motion.rig import ANKLE_HEIGHT, LEG_LENGTH, PARENTS, RIG, joints
 from locolib.motion.roles import Roles, surveyed_roles
@@ -63,15 +63,15 @@ class Calibration:
         if self.is_point_cloud:
             world = _facings(parts)
         else:
-            world = _mixed(self.reading.to(rotations), compose(own.rotations, self.frames.to(rotations)))
+            world = _mixed(self.reading.to(rotations), _turned(own.rotations, self.frames))
         if not self.is_book_body:
             aims = parts[..., _BONE_ENDS, :] - parts[..., _BONES, :]
             limbs = world[..., _BONES, :, :]
             world[..., _BONES, :, :] = compose(_swing(rotate(limbs, offsets[_BONE_ENDS]), aims), limbs)
             _splay(world, self.stance)
             trunk = parts[..., self._top, :].mean(-2) - hips
-            _aim_trunk(world, place_joints(PARENTS, world, offsets), _BACK, _HIP_JOINTS, self._top, trunk)
-        positions = place_joints(PARENTS, world, offsets)
+            _aim_trunk(world, _placed(world, _RIG_LEVERS), _BACK, _HIP_JOINTS, self._top, trunk)
+        positions = _placed(world, _RIG_LEVERS)
         target = self.scale * parts[..., _SUPPORTS, :] + hips.new_tensor([0.0, self.lift, 0.0])
         return Pose(world, positions + _placing(positions[..., _SUPPORTS, :], target).unsqueeze(-2))
 
@@ -89,13 +89,14 @@ class Calibration:
             shares = like.new_tensor([[1 - share, share, 0.0], [1 - share, 0.0, share]])
             parts[..., _BACK[2:], :, :] = _mixed(shares, parts[..., _BACK[1:], :, :])
             _splay(parts, -self.stance)
-        world = compose(self.spread(parts), self.frames.to(like).mT)
-        positions = place_joints(self.parents, world, self.neutral_translations[self.core].to(like))
+        world = _turned(self.spread(parts), self.frames.mT)
+        positions = _placed(world, self._levers)
         hip_joints, top = ([self.parts[part] for part in parts] for parts in (_HIP_JOINTS, self._top))
         hips = like[..., _HIP_JOINTS, :].mean(-2)
         if self.back and not self.is_book_body:
             _aim_trunk(world, positions, self.back, hip_joints, top, like[..., self._top, :].mean(-2) - hips)
         target = (like[..., _SUPPORTS, :] - hips.new_tensor([0.0, self.lift, 0.0])) / self.scale
+        target = target - self.neutral_translations[self.core[0]].to(like)
         shift = _placing(positions[..., [self.parts[part] for part in _SUPPORTS], :], target)
 
         rotations = self.neutral_rotations.to(like).expand(*batch, -1, -1).clone()
@@ -131,6 +132,10 @@ class Calibration:
         for joint, parent in zip(self.roles.joints, PARENTS, strict=True):
             places.append(self.core.index(joint) if joint >= 0 else places[parent])
         return places
+
+    @cached_property
+    def _levers(self) -> Tensor:
+        return _levers(self.parents, self.neutral_translations[self.core])
 
     @cached_property
     def _top(self) -> list[int]:
@@ -174,6 +179,28 @@ def calibrate(clip: Clip) -> Calibration:
         neutral_rotations=alignment.neutral.clip.rotations[0].float(),
         neutral_translations=alignment.neutral.clip.translations[0].float(),
     )
+
+
+def _levers(parents: tuple[int, ...], offsets: Tensor) -> Tensor:
+    """[joint, other, 3]: the bone by which `other` carries `joint`. A root's own offset is left out."""
+    levers = torch.zeros(len(parents), len(parents), 3)
+    for joint, parent in enumerate(parents):
+        if parent >= 0:
+            levers[joint] = levers[parent]
+            levers[joint, parent] = offsets[joint]
+    return levers
+
+
+_RIG_LEVERS = _levers(PARENTS, RIG.offsets)
+
+
+def _placed(world: Tensor, levers: Tensor) -> Tensor:
+    """Positions about the root. With fixed bones they are linear in the rotations: five times as quick."""
+    return torch.einsum("...oab,job->...ja", world, levers.to(world))
+
+
+def _turned(world: Tensor, frames: Tensor) -> Tensor:
+    return torch.einsum("...jab,jbc->...jac", world, frames.to(world))
 
 
 def _mixed(weights: Tensor, rotations: Tensor) -> Tensor:

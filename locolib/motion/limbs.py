@@ -190,7 +190,9 @@ def _refuse_quadrupeds(survey: Survey, legs: Pair, arms: Pair) -> None:
     """A person may crawl, but has arms shorter than the legs, and a trunk no longer than they are."""
     trunk = arms.middle - legs.middle
     length = np.linalg.norm(trunk, axis=-1, keepdims=True)
-    hind, fore = (sum(survey.aim(limb.top, limb.end) for limb in pair.limbs) / 2 for pair in (legs, arms))
+    hind, fore = (
+        np.mean([survey.aim(limb.top, limb.end) for limb in pair.limbs], 0) for pair in (legs, arms)
+    )
     across = np.abs((hind * trunk / length).sum(-1)) < 0.7
     on_all_fours = (across & ((hind * fore).sum(-1) > 0.4)).mean() > 0.7
     if arms.length > 0.85 * legs.length and (on_all_fours or length.mean() > 1.1 * legs.length):

@@ -18,12 +18,10 @@ from locolib.motion.kinematics import local_rotations, place_joints
 from locolib.motion.replanting import replanted
 from locolib.motion.rig import LEGS, NAMES, PARENTS, RIG, joints
 from locolib.motion.roles import find_roles
-from locolib.motion.rotations import compose
-from locolib.motion.survey import picked, positions_of
+from locolib.motion.rotations import compose, unit
+from locolib.motion.survey import FRAMES_AT_ONCE, picked, positions_of
 
 __all__ = ["Calibration", "calibrate", "carry_back", "retarget", "rig_positions", "to_rig"]
-
-_FRAMES_AT_ONCE = 1024  # few enough to stay in the processor's cache
 
 
 def to_rig(clip: Clip, calibration: Calibration | None = None, *, plant: bool = True) -> Clip:
@@ -34,7 +32,9 @@ def to_rig(clip: Clip, calibration: Calibration | None = None, *, plant: bool = 
     moved = _in_pieces(
         clip, lambda piece: Clip.from_pose(RIG, bridge.to_rig(piece.rotations, piece.translations), clip.fps)
     )
-    return replanted(moved, LEGS, clip, bridge, bridge.scale) if plant and not bridge.is_book_body else moved
+    if not plant or bridge.is_book_body:
+        return moved
+    return replanted(moved, LEGS, clip, bridge, bridge.scale, fastest=1.5)
 
 
 def retarget(clip: Clip, onto: Clip, *, plant: bool = True) -> Clip:
@@ -50,9 +50,12 @@ def retarget(clip: Clip, onto: Clip, *, plant: bool = True) -> Clip:
         return Clip(skeleton, *target.from_rig(pose, source.collar), clip.fps)
 
     moved = _in_pieces(clip, move)
+    for theirs, ours in _shared_extras(source, target):
+        moved.rotations[:, ours] = clip.rotations[:, theirs]
     if not plant or (source.is_book_body and target.is_book_body):
         return moved
-    return replanted(moved, target.roles.legs, clip, source, source.scale / target.scale)
+    # A rig may have no toes to roll over, so even a runner's briefest touch is held.
+    return replanted(moved, target.roles.legs, clip, source, source.scale / target.scale, fastest=4.0)
 
 
 def rig_positions(clip: Clip) -> Float[Tensor, "time 21 3"]:
@@ -95,8 +98,26 @@ def _is_book_rig(clip: Clip) -> bool:
     return bool((clip.translations[:, 1:] - RIG.offsets[1:].to(clip.translations)).abs().max() < 1e-5)
 
 
+def _shared_extras(source: Calibration, target: Calibration) -> list[tuple[int, int]]:
+    """Joints that play no part, such as fingers, but have the same name and axes on both skeletons."""
+
+    def extras(body: Calibration) -> dict[tuple[str, str], int]:
+        names = [name.rpartition(":")[2] for name in body.skeleton.names]
+        free = set(range(len(names))) - set(body.core)
+        return {(names[joint], names[body.skeleton.parents[joint]]): joint for joint in sorted(free)}
+
+    theirs, ours = extras(source), extras(target)
+    pairs = [(theirs[link], ours[link]) for link in ours if link in theirs]
+    bones = [
+        unit(body.skeleton.offsets[[pair[end] for pair in pairs]].cpu())
+        for end, body in enumerate((source, target))
+    ]
+    agreement = (bones[0] * bones[1]).sum(-1)[bones[0].any(-1)]
+    return pairs if (agreement > 0.85).all() else []
+
+
 def _in_pieces(clip: Clip, change: Callable[[Clip], Clip]) -> Clip:
-    pieces = [change(clip[start : start + _FRAMES_AT_ONCE]) for start in range(0, len(clip), _FRAMES_AT_ONCE)]
+    pieces = [change(clip[start : start + FRAMES_AT_ONCE]) for start in range(0, len(clip), FRAMES_AT_ONCE)]
     return replace(
         pieces[0],
         rotations=torch.cat([piece.rotations for piece in pieces]),

@@ -78,6 +78,11 @@ def surveyed_roles(survey: Survey, mapping: PartMapping | None = None) -> Roles:
     for joint in given.values():
         if joint >= 0 and played.count(joint) > 1 and joint != played[0]:
             raise InputError(f"The mapping leaves the joint {skeleton.names[joint]!r} with two parts.")
+    for foot, toes in zip(joints("Foot"), joints("Toes"), strict=True):
+        if played[toes] >= 0 and not survey.carries(played[foot], played[toes]):
+            raise InputError(
+                f"The mapping gives {NAMES[toes]} a joint that does not hang from {NAMES[foot]}."
+            )
     return Roles(played)
 
 

@@ -14,6 +14,7 @@ from locolib.motion.clip import Clip
 from locolib.motion.skeleton import Skeleton
 
 SURVEYED_FRAMES = 160
+FRAMES_AT_ONCE = 1024  # of a long take: few enough to stay in the processor's cache
 
 
 def calibration_frames(clip: Clip) -> int:
@@ -48,7 +49,9 @@ def pruned(clip: Clip, ends: Sequence[int]) -> tuple[Clip, list[int]]:
 def positions_of(clip: Clip, wanted: Sequence[int]) -> Float[torch.Tensor, "time wanted 3"]:
     """Some joints' world positions, without the cost of the others."""
     part, kept = pruned(clip, wanted)
-    return part.positions()[:, [kept.index(joint) for joint in wanted]]
+    places = [kept.index(joint) for joint in wanted]
+    starts = range(0, len(clip), FRAMES_AT_ONCE)
+    return torch.cat([part[start : start + FRAMES_AT_ONCE].positions()[:, places] for start in starts])
 
 
 def direction(vector: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch 3"]:

@@ -1,3 +1,4 @@
+import tarfile
 from dataclasses import replace
 
 import pytest
@@ -109,6 +110,15 @@ def test_a_tracker_that_records_only_points_still_turns():
     assert limb_error(retarget(WALK, cloud), WALK) < 2.5
 
 
+def test_fingers_go_across_only_between_rigs_that_spell_them_alike():
+    source = perform(WALK, humanoid(fingers=True))
+    finger = source.skeleton.names.index("Finger21_L")
+    source.rotations[:, finger] = torch.tensor([0.0, 0.0, -0.6, 0.8])
+    alike, unlike = (perform(WALK, humanoid(arm=0.4, fingers=True), rest) for rest in ("T", "down"))
+    assert torch.equal(retarget(source, alike).rotations[:, finger], source.rotations[:, finger])
+    assert torch.equal(retarget(source, unlike).rotations[:, finger], torch.eye(4)[3].expand(96, 4))
+
+
 def test_a_climb_keeps_its_height():
     clip = perform(WALK, humanoid(leg=LEG_LENGTH))
     clip.translations[48:, 0, 1] += 0.4
@@ -173,3 +183,14 @@ def test_real_exporters_files_go_both_ways(rigs_folder):
             assert limb_error(source, result) < 6, path.name
             assert added_skate(source, result) < 0.02, path.name
     assert all("dog" in name for name in refused) and refused
+
+
+def test_the_captured_performer_reaches_the_book_rig_exactly_from_any_one_frame(mirror):
+    with tarfile.open(mirror / "bandai.tar.xz", "r|xz") as archive:
+        member = next(member for member in archive if member.name.endswith(".bvh"))
+        clip = locolib.load(member.name, content=archive.extractfile(member).read())
+    moved = to_rig(clip)
+    torch.testing.assert_close(moved.positions(), rig_positions(clip), atol=1e-3, rtol=0)
+    assert torch.equal(to_rig(clip, calibrate(clip[-1:])).rotations, moved.rotations)
+    knees = roma.unitquat_to_rotvec(moved.rotations[:, joints("LowerLeg")])
+    assert knees[..., 1:].abs().max() < 0.05 < knees[..., 0].mean()

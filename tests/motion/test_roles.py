@@ -113,6 +113,7 @@ def test_a_mapping_outranks_geometry():
         ('{"Foot_L": 999}', "does not have"),
         ('{"Foot_L": null}', "cannot do without"),
         ('{"Foot_L": "Head"}', "do not hang from one another"),
+        ('{"Toes_L": "Spine2"}', "does not hang from Foot_L"),
         ('{"Head": "Foot_L"}', "two parts"),
     ],
 )
