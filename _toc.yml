@@ -4,7 +4,7 @@ parts:
   - caption: Motion
     chapters:
       - file: notebooks/motion-as-data
-      # - file: notebooks/bring-your-own-rig
+      - file: notebooks/bring-your-own-rig
   # - caption: Styles from a few steps
   #   chapters:
   #     - file: notebooks/phase-splines
@@ -22,7 +22,7 @@ parts:
   - caption: Reference
     chapters:
       - file: book/formats
-  #     - file: book/rigs
+      - file: book/rigs
       - file: book/data
       - file: book/viewer
   #     - file: book/architecture
