@@ -6,11 +6,13 @@ from locolib.formats import euler
 from locolib.formats.bvh import BvhSpelling, Original
 from locolib.formats.bvh_channels import Layout
 from locolib.formats.bvh_hierarchy import POSITIONS, ROTATIONS, Node, format_hierarchy
+from locolib.formats.decimals import format_rows
 from locolib.motion.clip import Clip
 from locolib.motion.skeleton import Skeleton, Spelling
 
 _ZXY = ("Zrotation", "Xrotation", "Yrotation")
 _ROUNDING = 5e-7  # a change this small, relative to the value, is single precision and not an edit
+_FRAMES_AT_ONCE = 256
 _JOINTS_AT_ONCE = 8  # bounds the working memory on long takes
 
 
@@ -45,12 +47,11 @@ def write_bvh(clip: Clip) -> bytes:
     frame_time = original.frame_time if original and original.fps == clip.fps else 1 / clip.fps
     seconds = np.format_float_positional(frame_time, precision=10, min_digits=6)
     lines = [header + f"MOTION\nFrames: {len(clip)}\nFrame Time: {seconds}".encode()]
-    template = b" ".join([b"%.6f"] * layout.width)
-    for start in range(0, len(clip), 1024):
-        frames = slice(start, start + 1024)
-        rows = layout.rows(angles[frames, order], translations[frames, order]).round(6) + 0.0  # no -0
+    for start in range(0, len(clip), _FRAMES_AT_ONCE):
+        frames = slice(start, start + _FRAMES_AT_ONCE)
+        rows = format_rows(layout.rows(angles[frames, order], translations[frames, order]))
         lines += [
-            b" ".join(old_lines[frame].split()) if unchanged[frame] else template % tuple(row.tolist())
+            b" ".join(old_lines[frame].split()) if unchanged[frame] else row
             for frame, row in enumerate(rows, start)
         ]
     return b"\n".join([*lines, b""])
