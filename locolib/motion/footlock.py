@@ -50,12 +50,23 @@ def lock_feet(
     in a flat foot; the default suits the book's proportions on the floor.
     """
     animated = feet(pose.positions)
-    slide, grip = _slide(animated - lock.feet, contacts)
-    released = (lock.drift - RELEASE_RATE**2 * lock.shift) / (1 + RELEASE_RATE) ** 2
-    shift = lock.shift + (1 - grip) * released - slide
-    shift = shift * (LEASH / shift.norm(dim=-1, keepdim=True).clamp(min=LEASH))
-    gap = (clearance(animated) if heights is None else heights).amin(-1, keepdim=True)
+    shift, drift = hold_feet(lock.shift, lock.drift, *sliding(animated - lock.feet, contacts))
+    return FootLock(animated, shift, drift), shift_feet(pose, shift, heights)
 
+
+def hold_feet(shift: Tensor, drift: Tensor, slide: Tensor, grip: Tensor) -> tuple[Tensor, Tensor]:
+    """Each foot's shift and its change, a frame later: against the slide while it grips, else to nothing."""
+    released = (drift - RELEASE_RATE**2 * shift) / (1 + RELEASE_RATE) ** 2
+    wanted = shift + (1 - grip) * released - slide
+    held = wanted / (wanted.norm(dim=-1, keepdim=True) / LEASH).clamp(min=1.0)
+    return held, held - shift
+
+
+def shift_feet(
+    pose: Pose, shift: Float[Tensor, "*batch 2 3"], heights: Float[Tensor, "*batch 2 2"] | None = None
+) -> Pose:
+    """The pose with each foot moved by metres and kept above the ground."""
+    gap = (clearance(feet(pose.positions)) if heights is None else heights).amin(-1, keepdim=True)
     legs = pose.positions[..., -8:, :].unflatten(-2, (2, 4))
     hip, knee, ankle, toe = legs.unbind(-2)
     upper, lower = _reach(hip, knee, ankle, _raised(ankle + shift, (-gap).clamp(min=0)))
@@ -65,7 +76,7 @@ def lock_feet(
     old = pose.rotations[..., -8:, :, :].unflatten(-3, (2, 4))
     turned = compose(torch.stack([upper, lower], -3), old[..., :2, :, :])
     rotations = torch.cat([turned, old[..., 2:, :, :]], -3).flatten(-4, -3)
-    return FootLock(animated, shift, shift - lock.shift), Pose(
+    return Pose(
         torch.cat([pose.rotations[..., :-8, :, :], rotations], -3),
         torch.cat([pose.positions[..., :-8, :], positions], -2),
     )
@@ -104,7 +115,7 @@ def foot_shifts(
     editable: Bool[Tensor, " time"] | None = None,
 ) -> Float[Tensor, "time 2 3"]:
     """The small, smooth shift of each foot that holds it still while it is planted, in metres."""
-    slide, grip = _slide(moving.diff(dim=0), contacts[1:].to(moving))
+    slide, grip = sliding(moving.diff(dim=0), contacts[1:].to(moving))
     free = torch.ones(len(moving), dtype=torch.bool) if editable is None else editable
     return torch.stack([_spread(slide[:, side], grip[:, side, 0], free, fps) for side in (0, 1)], 1)
 
@@ -132,7 +143,7 @@ def _raised(points: Tensor, height: Tensor) -> Tensor:
     return points + torch.nn.functional.pad(height, (1, 1))
 
 
-def _slide(moves: Tensor, contacts: Tensor) -> tuple[Tensor, Tensor]:
+def sliding(moves: Tensor, contacts: Tensor) -> tuple[Tensor, Tensor]:
     """How far each foot slid along the ground, and how firmly it grips. A planted toe is the pivot."""
     toe = contacts[..., 1:]
     ankle = contacts[..., :1] * (1 - toe)

@@ -21,7 +21,7 @@ def rotate(rotation: Float[Tensor, "... 3 3"], vector: Float[Tensor, "... 3"]) -
 
 def unit(vector: Float[Tensor, "*batch axis"]) -> Float[Tensor, "*batch axis"]:
     """The vector's direction, or zero for a zero vector."""
-    return torch.nn.functional.normalize(vector, dim=-1, eps=1e-9)
+    return vector / vector.norm(dim=-1, keepdim=True).clamp(min=1e-9)
 
 
 def yaw_matrix(yaw: Float[Tensor, "*batch"]) -> Float[Tensor, "*batch 3 3"]:

@@ -1,6 +1,6 @@
 """The run-time loop: one pure, batched step from a command to a pose with planted feet."""
 
-from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -11,7 +11,7 @@ from locolib.motion.contacts import firmed
 from locolib.motion.footlock import FootLock, lock_feet
 from locolib.motion.kinematics import Pose, place_joints
 from locolib.motion.rig import PARENTS, RIG
-from locolib.motion.rotations import axes_to_matrix
+from locolib.motion.rotations import axes_to_matrix, yaw_matrix
 from locolib.styles.adapters import Adapters, Mix
 from locolib.styles.features import (
     AXES,
@@ -25,7 +25,7 @@ from locolib.styles.features import (
     trajectory_features,
 )
 from locolib.styles.network import Backbone
-from locolib.styles.plan import Command, Plan
+from locolib.styles.plan import Command, Plan, lag_matrix
 
 STYLE_EASE = 0.2  # of each of the two lags through which a change of style passes
 WARM_UP = 40  # frames for the pose to settle from nothing
@@ -66,17 +66,44 @@ def step(
     What is left of them shows at the feet, where the lock takes it out.
     """
     plan = state.plan.advanced(command)
-    eased = state.mix[:, 0].lerp(mix, STYLE_EASE)
-    mixes = torch.stack([eased, state.mix[:, 1].lerp(eased, STYLE_EASE)], 1)
-    inputs = torch.cat([trajectory_features(plan.trajectory()), state.body], 1)
-    outputs = network.predict(inputs, state.phase, adapters, mixes[:, 1])
-
-    frame, lock = decode(outputs, plan.trail[:, -1], plan.stillness()), state.lock
+    mixes, stillness = faded(state.mix, mix), plan.stillness()
+    path = trajectory_features(plan.trajectory())
+    outputs, phase = stride(network, adapters, state.body, state.phase, path, stillness, mixes[:, 1])
+    frame, lock = decode(outputs, plan.trail[:, -1], stillness), state.lock
     if foot_lock:
         lock, pose = lock_feet(lock, frame.pose, frame.contacts)
         frame = frame._replace(pose=pose)
-    phase = state.phase + outputs[:, PHASE_STEP.start] * (1 - frame.standing)
-    return State(plan, outputs[:, BODY_OUT], phase - phase.floor(), mixes, lock), frame
+    return State(plan, outputs[:, BODY_OUT], phase, mixes, lock), frame
+
+
+def faded(lags: Float[Tensor, "batch 2 style"], mix: Mix) -> Float[Tensor, "batch 2 style"]:
+    """The mix after one and two lags, a frame later."""
+    return _fading(mix.device) @ torch.cat([mix[:, None], lags], 1)
+
+
+@cache
+@torch.inference_mode(False)
+def _fading(device: torch.device) -> Tensor:
+    return lag_matrix(2, STYLE_EASE).to(device)
+
+
+def stride(
+    network: Backbone,
+    adapters: Adapters,
+    body: Float[Tensor, "batch 126"],
+    phase: Float[Tensor, " batch"],
+    path: Float[Tensor, "batch 48"],
+    stillness: Float[Tensor, " batch"],
+    mix: Mix,
+) -> tuple[Float[Tensor, "batch 285"], Float[Tensor, " batch"]]:
+    """The network's outputs, and the next phase."""
+    outputs = network.predict(torch.cat([path, body], 1), phase, adapters, mix)
+    phase = phase + outputs[:, PHASE_STEP.start] * (1 - _standing(outputs, stillness))
+    return outputs, phase - phase.floor()
+
+
+def _standing(outputs: Tensor, stillness: Tensor | float) -> Tensor:
+    return firmed(outputs[:, STANDING.start]) * stillness
 
 
 def decode(
@@ -89,14 +116,16 @@ def decode(
     `stillness` caps the standing. Standing slows the phase, and slow legs look like standing, so without a
     cap a slow walk could talk itself to a halt.
     """
-    rotations = axes_to_matrix(outputs[:, AXES].unflatten(1, (21, 6)))
+    # Turning the axes takes one product for each character, where turning the finished pose takes 42.
+    place, yaw = as_root(root)
+    vectors = torch.cat([outputs[:, POSITIONS.start : POSITIONS.start + 3], outputs[:, AXES]], 1)
+    hips, axes = (vectors.unflatten(1, (-1, 3)) @ yaw_matrix(yaw).mT).split([1, 42], 1)
+    rotations = axes_to_matrix(axes.reshape(-1, 21, 6))
     bones = place_joints(PARENTS, rotations, RIG.offsets.to(outputs.device))
-    positions = bones + (outputs[:, None, POSITIONS.start : POSITIONS.start + 3] - bones[:, :1])
-    standing = firmed(outputs[:, STANDING.start]) * stillness
+    positions = bones + (place[:, None] + hips - bones[:, :1])
+    standing = _standing(outputs, stillness)
     contacts = firmed(outputs[:, CONTACTS]).maximum(standing[:, None])
-    return Frame(
-        as_root(root).to_world(Pose(rotations, positions)), root, contacts.unflatten(1, (2, 2)), standing
-    )
+    return Frame(Pose(rotations, positions), root, contacts.unflatten(1, (2, 2)), standing)
 
 
 def stacked(frames: list[Frame]) -> Frame:
@@ -108,23 +137,9 @@ def stacked(frames: list[Frame]) -> Frame:
     return Frame(Pose(rotations, positions), *rest)
 
 
-@torch.no_grad()
-def roll_out(
-    network: Backbone,
-    adapters: Adapters,
-    commands: Float[Tensor, "batch time 3"],
-    mix: Float[Tensor, "batch #time style"],
-    *,
-    foot_lock: bool = True,
-    phase: Float[Tensor, " batch"] | None = None,
-    tick: Callable[[], object] = lambda: None,
-) -> Frame:
-    """Follow commands over time. The first `WARM_UP` of them settle the pose and give no frame."""
-    mix = mix.expand(-1, commands.shape[1], -1)
-    state, frames = start(network, commands[:, 0], mix[:, 0]), []
-    state = state if phase is None else state._replace(phase=phase)
-    for command, share in zip(commands.unbind(1), mix.unbind(1), strict=True):
-        state, frame = step(network, state, command, adapters, share, foot_lock=foot_lock)
-        frames.append(frame)
-        tick()
-    return stacked(frames[WARM_UP:])
+def __getattr__(name: str) -> object:
+    if name != "roll_out":
+        raise AttributeError(name)
+    from locolib.styles.rollout import roll_out
+
+    return roll_out

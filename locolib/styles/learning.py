@@ -14,12 +14,13 @@ from locolib.motion.clip import Clip
 from locolib.motion.kinematics import place_joints
 from locolib.motion.rig import PARENTS, RIG, mirrored
 from locolib.styles.adapters import Adapters, fresh_adapters
-from locolib.styles.controller import WARM_UP, roll_out
+from locolib.styles.controller import WARM_UP
 from locolib.styles.example import find_example, labelled_example
 from locolib.styles.features import Samples
 from locolib.styles.model import Model, load_model
 from locolib.styles.network import Backbone, unsettled
 from locolib.styles.rehearsal import Repertoire, rehearse
+from locolib.styles.rollout import roll_out
 from locolib.styles.stride import CONTACTS, Stride, posture_points, posture_rotations
 from locolib.styles.style import Speeds, Style
 from locolib.training import Schedule, seeded, train

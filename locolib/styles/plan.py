@@ -13,7 +13,6 @@ from jaxtyping import Float
 from torch import Tensor
 
 from locolib.motion.rig import FPS
-from locolib.motion.rotations import wrap
 from locolib.styles.features import FUTURE, PAST, SPACING
 
 EASE = 0.21  # the part of the way that each lag closes in a frame
@@ -36,12 +35,8 @@ class Plan(NamedTuple):
 
     def advanced(self, command: Command) -> "Plan":
         """One frame later."""
-        ease, _, _ = _matrices(command.device)
-        heading = self.lags[:, 0, 2:]
-        goal = torch.cat([command[:, :2], heading + wrap(command[:, 2:] - heading)], 1)
-        lags = ease @ torch.cat([goal[:, None], self.lags], 1)
-        now = torch.cat([self.trail[:, -1:, :2] + lags[:, 2:, :2] / FPS, lags[:, 2:, 2:]], -1)
-        return Plan(lags, torch.cat([self.trail[:, 1:], now], 1))
+        lags, root = eased(self.lags, self.trail[:, -1], command)
+        return Plan(lags, torch.cat([self.trail[:, 1:], root[:, None]], 1))
 
     def stillness(self) -> Float[Tensor, " batch"]:
         """1 when the root is at rest, falling to 0 by 0.1 m/s or by a slow turn."""
@@ -50,11 +45,21 @@ class Plan(NamedTuple):
 
     def trajectory(self) -> Float[Tensor, "batch 12 3"]:
         """The past, and the future if the first lag held still. A sudden command so reaches it gradually."""
-        _, travel, turn = _matrices(self.lags.device)
+        travel, turn = _constants(self.lags.device).travel, _constants(self.lags.device).turn
         future = torch.cat(
             [self.trail[:, -1:, :2] + travel @ self.lags[..., :2], turn @ self.lags[..., 2:]], -1
         )
         return torch.cat([self.trail[:, ::SPACING], future], 1)
+
+
+def eased(
+    lags: Float[Tensor, "batch 3 3"], root: Float[Tensor, "batch 3"], command: Command
+) -> tuple[Float[Tensor, "batch 3 3"], Float[Tensor, "batch 3"]]:
+    """The lags and the root's x, z and yaw, one frame later. The yaw takes the short way round."""
+    constants = _constants(command.device)
+    laps = ((command - lags[:, 0]) / math.tau).round()
+    lags = constants.ease @ torch.cat([(command - laps * constants.lap)[:, None], lags], 1)
+    return lags, root * constants.kept + lags[:, 2] * constants.added
 
 
 def turning_gain(rate: float) -> float:
@@ -62,14 +67,30 @@ def turning_gain(rate: float) -> float:
     return (EASE**2 / (1 - 2 * (1 - EASE) * math.cos(rate) + (1 - EASE) ** 2)) ** 1.5
 
 
+def lag_matrix(count: int, ease: float) -> Float[Tensor, "lag value"]:
+    """Lags in a row, each in terms of the goal and of all the lags a frame ago."""
+    rows = list(torch.eye(count + 1))
+    for lag in range(1, count + 1):
+        rows[lag] = rows[lag].lerp(rows[lag - 1], ease)
+    return torch.stack(rows[1:])
+
+
+class _Constants(NamedTuple):
+    ease: Tensor  # from the command and the lags to the next lags
+    travel: Tensor  # from the lags to each future point's distance
+    turn: Tensor  # and its yaw
+    lap: Tensor  # only the yaw wraps
+    kept: Tensor  # x and z add up from frame to frame, while the yaw is the last lag's own
+    added: Tensor
+
+
 @cache
 @torch.inference_mode(False)
-def _matrices(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-    rows = list(torch.eye(4))  # the command and the three lags, each in terms of their values a frame ago
-    for lag in (1, 2, 3):
-        rows[lag] = rows[lag].lerp(rows[lag - 1], EASE)
-    ease = torch.stack(rows[1:])
+def _constants(device: torch.device) -> _Constants:
+    ease = lag_matrix(3, EASE)
     held = ease @ torch.eye(3)[[0, 0, 1, 2]]
     ahead = torch.stack([held.matrix_power(frame)[2] for frame in range(1, FUTURE + 1)])
     sampled = slice(SPACING - 1, None, SPACING)
-    return ease.to(device), (ahead.cumsum(0)[sampled] / FPS).to(device), ahead[sampled].to(device)
+    vectors = map(torch.tensor, ([0.0, 0.0, math.tau], [1.0, 1.0, 0.0], [1 / FPS, 1 / FPS, 1.0]))
+    constants = (ease, ahead.cumsum(0)[sampled] / FPS, ahead[sampled], *vectors)
+    return _Constants(*(each.to(device) for each in constants))

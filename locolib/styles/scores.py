@@ -13,10 +13,11 @@ from locolib.metrics import jerk, nearest_style, skate, style_signature, total_t
 from locolib.motion.rig import FPS
 from locolib.motion.root import root_path
 from locolib.styles.baselines import Fitted
-from locolib.styles.controller import WARM_UP, roll_out
+from locolib.styles.controller import WARM_UP
 from locolib.styles.corpus import STYLES, TURNS
 from locolib.styles.plan import DELAY
 from locolib.styles.published import published_roll_out
+from locolib.styles.rollout import roll_out
 
 Loop = Literal["published", "path feedback", "path feedback and foot lock"]
 LOOPS: tuple[Loop, ...] = ("published", "path feedback", "path feedback and foot lock")

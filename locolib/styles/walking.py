@@ -11,15 +11,16 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from locolib.errors import InputError
+from locolib.motion.calibration import calibrate
 from locolib.motion.clip import Clip
 from locolib.motion.kinematics import Pose
 from locolib.motion.retarget import retarget
 from locolib.motion.rig import FPS, RIG
-from locolib.motion.calibration import calibrate
-from locolib.styles.controller import WARM_UP, roll_out
+from locolib.styles.controller import WARM_UP
 from locolib.styles.cues import LONGEST, Cue, checked_speed, cue_commands, cue_spans, read_cues
 from locolib.styles.model import Model, load_model
 from locolib.styles.paths import Points, path_commands, path_points
+from locolib.styles.rollout import Loops, roll_out
 from locolib.styles.style import Speeds, Style, mixed
 from locolib.styles.style_file import load_style
 
@@ -37,7 +38,8 @@ def find_style(style: str | Path | Style, model: Model | None = None) -> Style:
     if Path(style).suffix or Path(style).is_file():
         return load_style(style, model)
     raise InputError(
-        f"There is no style {str(style)!r}; give one of {', '.join(model.speeds)}, or a file from `locolib learn`."
+        f"There is no style {str(style)!r}; give one of {', '.join(model.speeds)}, "
+        "or a file from `locolib learn`."
     )
 
 
@@ -102,17 +104,18 @@ def walk(
         commands, mix = _from_path(styles[0], path, speed, facing, seconds), styles[0].shares[None]
     commands[:, :2] /= size
 
-    adapters = type(model.adapters).joined([each.adapters for each in styles])
+    adapters = type(model.adapters).joined([each.adapters for each in styles]).to(device)
     network = model.network_on(device)
     with tqdm(total=len(commands), unit="frame", delay=2, leave=False, disable=None) as bar:
         phase = torch.tensor([seed * 0.618034 % 1], device=device)
         frames = roll_out(
             network,
-            adapters.to(device),
+            adapters,
             commands[None].to(device),
             mix[None].to(device),
             phase=phase,
             tick=bar.update,
+            loops=Loops.fastest(network, adapters),
         )
     clip = Clip.from_pose(RIG, Pose(*(part[0].cpu() for part in frames.pose)), FPS)
     x, z, _ = frames.root[0, 0].tolist()

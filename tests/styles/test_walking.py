@@ -9,11 +9,12 @@ from locolib.metrics import jerk, mean_speed, skate, style_signature, total_turn
 from locolib.motion.contacts import clearance
 from locolib.motion.rig import NAMES, feet
 from locolib.motion.root import facing, root_path
-from locolib.styles.controller import WARM_UP, roll_out, start, step
+from locolib.styles.controller import WARM_UP, start, step
 from locolib.styles.features import AXES, POSITIONS, Labelled, placed_at, trajectories
 from locolib.styles.model import load_model
 from locolib.styles.paths import path_points
 from locolib.styles.published import published_roll_out
+from locolib.styles.rollout import roll_out
 from locolib.styles.scores import distance_to_path
 
 
@@ -118,6 +119,7 @@ def test_onto_a_larger_body_the_path_stays_in_metres(turning):
     [
         "x,z\n0,1.5\n-2,3\n",
         "\ufeffMy path, with x and z\r\n\r\nZ;X\r\n1,5;0\r\n;\r\n3;\u22122\r\n",
+        "# z x\n1.5 0\n# the corner\n3 -2\n",
         "0\t1.5\n-2\t3",
         'name,"X (cm)",y,"Z (cm)",\na, 0,9,150,\nb,-200,9,3e2,\n',
         "x  z\n0  1.5\n-2   3\n",
@@ -137,6 +139,7 @@ def test_path_files_as_people_save_them(tmp_path, text):
         ("x,y\n1,2\n", "x,z"),
         ("x,z\n1,2\n3,far\n", "line 3: z is 'far'"),
         ("x,z\n1,nan\n", "line 2"),
+        ("x,z\n#N/A,2\n", "line 2"),
         ("x,z\n1,\n", "z is empty"),
         ("x,z\n1,5,2,5\n", "decimal points"),
         ("x,z\n0,0\n", "at least 0.1 m"),
