@@ -1,0 +1,1 @@
+"""MOCHA (Jang et al. 2023): perform any motion as another character, live."""
