@@ -1,6 +1,9 @@
 format: jb-book
 root: book/intro
 parts:
+  - caption: Try it
+    chapters:
+      - file: notebooks/playground
   - caption: Motion
     chapters:
       - file: notebooks/motion-as-data
@@ -24,5 +27,6 @@ parts:
       - file: book/formats
       - file: book/rigs
       - file: book/data
+      - file: book/training
       - file: book/viewer
   #     - file: book/architecture

@@ -1,5 +1,6 @@
 """Headless Chromium with no network, for checking the book and testing the player."""
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -7,7 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ipywidgets import Widget
+from ipywidgets.embed import dependency_state, embed_data, escape_script
 from playwright.sync_api import Browser, Locator, Page, Route, sync_playwright
+
+from book.vendor import VENDOR
 
 _FLAGS = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
 
@@ -44,6 +49,17 @@ def open_page(browser: Browser, path: Path, **options: Any) -> tuple[Page, list[
     page.on("console", lambda line: faults.append(f"console: {line.text}") if line.type == "error" else None)
     page.goto(path.resolve().as_uri())
     return page, faults
+
+
+def widget_page(widget: Widget) -> bytes:
+    """A page with one widget and no kernel, loaded as the book loads it."""
+    data = embed_data(widget, state=dependency_state(widget, drop_defaults=False))
+    state, view = (escape_script(json.dumps(part)) for part in (data["manager_state"], data["view_specs"][0]))
+    scripts = [VENDOR / "require.js", VENDOR.parent / "widgets-paths.js", VENDOR / "embed-amd.js"]
+    return f"""<!doctype html><meta charset="utf-8">
+        {"".join(f'<script src="{script.as_uri()}"></script>' for script in scripts)}
+        <script type="application/vnd.jupyter.widget-state+json">{state}</script>
+        <body><script type="application/vnd.jupyter.widget-view+json">{view}</script>""".encode()
 
 
 def wait_until_moving(player: Locator) -> None:

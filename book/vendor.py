@@ -1,4 +1,4 @@
-"""Copies the JavaScript that the built book needs into book/_static/vendor, so that it opens offline."""
+"""Copies others' JavaScript to where the built book and the playground find it with no network."""
 
 import shutil
 import subprocess
@@ -7,6 +7,8 @@ import tarfile
 import tempfile
 from importlib.metadata import distribution
 from pathlib import Path
+
+from locolib.view import web_runtime
 
 VENDOR = Path(__file__).parent / "_static" / "vendor"
 _ICONS = "dist/1551f4f60c37af51121f.woff2"
@@ -19,6 +21,8 @@ _FROM_NPM = {
         (_ICONS, f"@jupyter-widgets/{Path(_ICONS).name}"),
         (_ICONS, f"@jupyter-widgets/html-manager/{_ICONS}"),
     ],
+    # The playground carries these inside its own page, so they go outside the book.
+    web_runtime.PACKAGE: [(f"dist/{path.name}", str(path)) for path in web_runtime.FILES.values()],
 }
 _FROM_WHEELS = {
     "pythreejs": [("static/index.js", "jupyter-threejs.js"), ("static/three.js", "three.js")],

@@ -29,7 +29,7 @@ class Speeds(NamedTuple):
     def usual(self, facing: Float[Tensor, "*batch"]) -> Float[Tensor, "*batch"]:
         ahead = facing.cos()
         along = ahead.relu() / self.walk + (-ahead).relu() / self.backward
-        return 1 / torch.hypot(along, facing.sin() / self.sideways)
+        return (along.square() + (facing.sin() / self.sideways).square()).rsqrt()
 
     def most(self, facing: Float[Tensor, "*batch"]) -> Float[Tensor, "*batch"]:
         """Only a body that faces forward runs."""
@@ -64,17 +64,24 @@ class Style:
         save_style(self, path)
 
 
+def blended_speeds(
+    speeds: Float[Tensor, "style 4"], shares: Float[Tensor, "*batch style"]
+) -> Float[Tensor, "*batch 4"]:
+    """The `Speeds` of a blend. A style that never ran cannot lend itself to a run."""
+    mean = shares @ speeds
+    limit = torch.where(shares > 0, speeds[:, 3] / speeds[:, 0], torch.inf).amin(-1, keepdim=True)
+    return torch.cat([mean[..., :3], limit * mean[..., :1]], -1)
+
+
 def mixed(styles: Sequence[Style], weights: Sequence[float]) -> Style:
     """Styles blended in these proportions."""
     if not all(0 <= weight < float("inf") for weight in weights) or sum(weights) == 0:
         raise InputError("The weights of a blend must be zero or more, and not all zero.")
     parts = [(style, weight / sum(weights)) for style, weight in zip(styles, weights, strict=True) if weight]
-    speeds = Speeds(*(sum(part * style.speeds[index] for style, part in parts) for index in range(4)))
-    # A style that never ran cannot lend itself to a run.
-    limit = min(style.speeds.top / style.speeds.walk for style, _ in parts)
+    table = torch.tensor([[*style.speeds, part] for style, part in parts], dtype=torch.float64)
     return Style(
         " + ".join(f"{part:.2g} {style.name}" for style, part in parts),
         type(styles[0].adapters).joined([style.adapters for style, _ in parts]),
         torch.cat([part * style.shares for style, part in parts]),
-        speeds._replace(top=limit * speeds.walk),
+        Speeds(*blended_speeds(table[:, :4], table[:, 4]).tolist()),
     )

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from locolib.view.picker import pick
     from locolib.view.player import show
     from locolib.view.scene import Ground, Scene
+    from locolib.view.steerable import playground
 
-__all__ = ["Ground", "Scene", "pick", "show", "strip", "write_gif", "write_html"]
+__all__ = ["Ground", "Scene", "pick", "playground", "show", "strip", "write_gif", "write_html"]
 
 # Each name loads on first use, so that a strip needs no widget library and a player no matplotlib.
 _MODULES = {
@@ -20,6 +21,7 @@ _MODULES = {
     "write_gif": "gif",
     "write_html": "page",
     "pick": "picker",
+    "playground": "steerable",
     "show": "player",
     "strip": "filmstrip",
 }

@@ -18,8 +18,13 @@ def web_source(*names: str) -> str:
     return "\n".join((files("locolib.view") / "web" / name).read_text("utf-8") for name in names)
 
 
-PLAYER_SCRIPT = web_source("shaders.js", "meshes.js", "panel.js", "player.js")
+STAGE_SCRIPT = web_source("shaders.js", "meshes.js", "panel.js", "stage.js")
+PLAYER_SCRIPT = STAGE_SCRIPT + web_source("player.js")
 PLAYER_STYLE = web_source("player.css")
+
+
+def deflated(content: bytes) -> str:
+    return base64.b64encode(zlib.compress(content)).decode()
 
 
 def pack(array: np.ndarray, quantum: float) -> dict[str, Any]:
@@ -31,8 +36,8 @@ def pack(array: np.ndarray, quantum: float) -> dict[str, Any]:
     steps = np.round(array.reshape(len(array), -1).T / np.float64(quantum)).astype(np.int64)
     change = np.diff(np.pad(steps, ((0, 0), (2, 0))), n=2).ravel()
     folded = ((change << 1) ^ (change >> 63)).astype("<u4")
-    zipped = zlib.compress(folded.view(np.uint8).reshape(-1, 4).T.tobytes())
-    return {"packed": base64.b64encode(zipped).decode(), "shape": list(array.shape), "quantum": quantum}
+    grouped = folded.view(np.uint8).reshape(-1, 4).T.tobytes()
+    return {"packed": deflated(grouped), "shape": list(array.shape), "quantum": quantum}
 
 
 def encode(scene: Scene) -> dict[str, Any]:

@@ -12,28 +12,35 @@ from locolib.view.encoding import PLAYER_SCRIPT, PLAYER_STYLE, encode, web_sourc
 from locolib.view.scene import Clips, Scene
 
 
-class Player(anywidget.AnyWidget):
-    """Plays one of `scenes`: the only one, or the one that the `choosers`' indices spell."""
+class Canvas(anywidget.AnyWidget):
+    """A widget whose script draws with a pythreejs renderer."""
 
-    _esm = PLAYER_SCRIPT + web_source("widget.js")
-    _css = PLAYER_STYLE
-
-    scenes: Any = List().tag(sync=True)
-    choosers: Any = List(Instance(Widget)).tag(sync=True, **widget_serialization)
     renderer = Instance(three.Renderer).tag(sync=True, **widget_serialization)
     template = Instance(three.Mesh).tag(sync=True, **widget_serialization)
 
-    def __init__(self, scenes: list[Scene], choosers: list[Widget] | None = None) -> None:
+    def __init__(self, **traits: Any) -> None:
         # The browser fills the scene: a widget for each bone would be large and slow to animate.
         points = three.InstancedBufferAttribute(array=np.zeros((1, 3), np.float32))
         geometry = three.InstancedBufferGeometry(attributes={"position": points})
         super().__init__(
-            scenes=[encode(scene) for scene in scenes],
-            choosers=choosers or [],
             renderer=three.Renderer(three.Scene(), three.ArrayCamera(), antialias=True),
             template=three.Mesh(geometry, three.ShaderMaterial()),
             layout=Layout(width="100%"),
+            **traits,
         )
+
+
+class Player(Canvas):
+    """Plays one of `scenes`: the only one, or the one that the `choosers`' indices spell."""
+
+    _esm = PLAYER_SCRIPT + web_source("host.js", "widget.js")
+    _css = PLAYER_STYLE
+
+    scenes: Any = List().tag(sync=True)
+    choosers: Any = List(Instance(Widget)).tag(sync=True, **widget_serialization)
+
+    def __init__(self, scenes: list[Scene], choosers: list[Widget] | None = None) -> None:
+        super().__init__(scenes=[encode(scene) for scene in scenes], choosers=choosers or [])
 
     def __repr__(self) -> str:
         return "An animated figure, which plays in JupyterLab and in the built book."

@@ -4,8 +4,15 @@ import roma
 import torch
 from PIL import Image
 
+from book.browser import chromium
 from locolib.motion import rig
 from locolib.motion.clip import Clip
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")

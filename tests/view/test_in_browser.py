@@ -1,16 +1,13 @@
 """The player in headless Chromium, as an exported file and as a widget with no kernel."""
 
 import io
-import json
 
 import numpy as np
 import pytest
-from ipywidgets.embed import dependency_state, embed_data
 from PIL import Image
 from playwright.sync_api import TimeoutError, expect
 
-from book import vendor
-from book.browser import chromium, find_chromium, open_page, wait_until_moving
+from book.browser import find_chromium, open_page, wait_until_moving, widget_page
 from locolib.view import palette, pick, write_html
 from locolib.view.encoding import pack
 from locolib.view.picker import STATIC_VARIABLE
@@ -18,12 +15,6 @@ from locolib.view.picker import STATIC_VARIABLE
 pytestmark = pytest.mark.skipif(not find_chromium(), reason="no Chromium on the path or in $CHROMIUM")
 expect.set_options(timeout=30_000)
 LABEL = "</script><img src=x onerror=alert(1)> é $x"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -99,20 +90,7 @@ def test_controls_choose_among_clips_with_no_kernel(visit, stride, monkeypatch):
     widget = pick(
         lambda style, speed: {f"{style} at {speed}": stride}, style=["a", "b"], speed=[1.0, 2.0, 3.0]
     )
-    data = embed_data(widget, state=dependency_state(widget, drop_defaults=False))
-    scripts = [
-        vendor.VENDOR / "require.js",
-        vendor.VENDOR.parent / "widgets-paths.js",
-        vendor.VENDOR / "embed-amd.js",
-    ]
-    page = visit(
-        f"""<!doctype html><meta charset="utf-8">
-        {"".join(f'<script src="{script.as_uri()}"></script>' for script in scripts)}
-        <script type="application/vnd.jupyter.widget-state+json">{json.dumps(data["manager_state"])}</script>
-        <body>
-        <script type="application/vnd.jupyter.widget-view+json">{json.dumps(data["view_specs"][0])}</script>
-        """.encode()
-    )
+    page = visit(widget_page(widget))
     wait_until_moving(page.locator(".locolib-player"))
     labels = page.locator(".locolib-labels")
     expect(labels).to_have_text("a at 2.0")

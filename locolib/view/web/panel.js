@@ -55,8 +55,12 @@ class Panel {
     const shape = capsuleShape(scene.panels.length > 8 ? 3 : 5);
     this.figures = panel.actors.map((actor) => new Figure(three, actor, scene.colours, this.uniforms, shape));
     const layer = (name) => this.figures.map((figure) => figure[name]);
-    const paths = panel.paths.filter((path) => path.length > 3).map((path) => this.ribbon(three, path));
-    this.meshes = [this.floor.mesh, ...layer("shadow"), ...paths, ...layer("marks"), ...layer("solid")];
+    this.ribbons = panel.paths.filter((path) => path.length > 3).map((path) => {
+      const mesh = makeMesh(three, QUAD, MARK_MATERIAL, this.uniforms, path.shape[0] - 1);
+      this.trace(mesh, path);
+      return mesh;
+    });
+    this.meshes = [this.floor.mesh, ...layer("shadow"), ...this.ribbons, ...layer("marks"), ...layer("solid")];
     this.meshes.forEach((mesh, order) => {
       mesh.renderOrder = order;
       // Each mesh shows in its own panel's camera. A mask of layers would stop at 32 panels.
@@ -64,20 +68,23 @@ class Panel {
     });
   }
 
-  ribbon(three, path) {
-    const mesh = makeMesh(three, QUAD, MARK_MATERIAL, this.uniforms, path.shape[0] - 1);
+  trace(mesh, path, opacity = () => 1) {
     const point = (at) => [...path.subarray(3 * at, 3 * at + 3), 0.011 * this.panel.size[1]];
     for (let at = 0; at < path.shape[0] - 1; at++) {
       mesh.write("start", at, point(at));
       mesh.write("end", at, point(at + 1));
-      mesh.write("paint", at, [...rgb(this.scene.colours.path), 1]);
+      mesh.write("paint", at, [...rgb(this.scene.colours.path), opacity(at)]);
     }
-    return mesh;
+  }
+
+  // The camera's bearing from its focus, in radians.
+  yawOf(orbit) {
+    return this.panel.facing + (this.scene.azimuth + orbit.azimuth) * (Math.PI / 180);
   }
 
   pose(seconds, orbit, aspect, theme) {
-    const { camera, scene } = this, { focus: track, fps, size: [width, height], facing } = this.panel;
-    const yaw = facing + (scene.azimuth + orbit.azimuth) * (Math.PI / 180), [sin, cos] = [Math.sin(yaw), Math.cos(yaw)];
+    const { camera, scene } = this, { focus: track, fps, size: [width, height] } = this.panel;
+    const yaw = this.yawOf(orbit), [sin, cos] = [Math.sin(yaw), Math.cos(yaw)];
     const pitch = clamp(scene.elevation + orbit.elevation, 1, 88) * (Math.PI / 180);
     const span = Math.max(scene.margins[1] * height, (scene.margins[0] * width) / aspect) / orbit.zoom;
     const distance = span / 2 / Math.tan(scene.fieldOfView * (Math.PI / 360));
