@@ -66,7 +66,8 @@ def read_table(path: str | Path, required: Sequence[str], optional: Sequence[str
     rows = []
     for number, line in lines[first:]:
         cells = _split(line, separator)
-        if cells == header:
+        # The space tells a comment from a spreadsheet's #N/A, which must not be skipped.
+        if cells == header or line.startswith("# "):
             continue
         if any(cells[len(header) :]):
             raise InputError(
@@ -79,12 +80,12 @@ def read_table(path: str | Path, required: Sequence[str], optional: Sequence[str
 
 
 def _has_content(line: str) -> bool:
-    return bool(line.strip(_SEPARATORS + '"\xa0\x1a')) and not line.lstrip().startswith("#")
+    return bool(line.strip(_SEPARATORS + '"`\xa0\x1a'))
 
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
-        return line.split()
+        return line.removeprefix("#").split()
     try:
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     except csv.Error:
@@ -93,7 +94,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _label(cell: str) -> tuple[str, str]:
     name, _, unit = cell.lower().replace("[", "(").partition("(")
-    return name.strip(), unit.strip(" )]")
+    return name.strip("# "), unit.strip(" )]")
 
 
 def _find_header(lines: list[tuple[int, str]], required: Sequence[str]) -> tuple[int, str, list[str]] | None:

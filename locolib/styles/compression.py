@@ -101,7 +101,7 @@ class NetworkRanks:
     ranks: tuple[int | None, ...] = (None, 30, 60, 100, 150)
     settings: Pretraining = field(
         default_factory=lambda: Pretraining(
-            schedule=Schedule(12_000, 1024, 2e-3, report_every=12_000, graphed=True)
+            schedule=Schedule(8000, 1024, 2e-3, weight_decay=0.05, report_every=12_000, graphed=True)
         )
     )
 

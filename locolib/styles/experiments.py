@@ -9,13 +9,18 @@ from locolib.styles.held_out import HeldOut
 from locolib.styles.network import Shape
 from locolib.styles.pretraining import PUBLISHED, Pretraining
 from locolib.styles.steering import Steering
-from locolib.training import Experiment
+from locolib.training import Experiment, Schedule
 
 EXPERIMENTS: dict[str, Experiment] = {
     "controller": Pretraining(),
     "controller-cp": Pretraining(shape=Shape(rank=100)),
     "controller-published": PUBLISHED,
-    "controller-plain": replace(PUBLISHED, shape=Shape(width=640, points=1)),
+    "controller-plain": replace(PUBLISHED, shape=Shape(width=640, points=1, body_weight=0.1)),
+    "controller-published-size": replace(
+        PUBLISHED,
+        shape=Shape(width=512, body_weight=0.1),
+        schedule=Schedule(144_400, 32, 1e-4, warmup=0, final_rate=1, report_every=5776, graphed=True),
+    ),
     "network-ranks": NetworkRanks(),
     "steering": Steering(),
     "gallery": Gallery(),

@@ -29,7 +29,7 @@ RATES = {
     "cp": (3e-3, 1e-2, 3e-2),
     "full": (1e-4, 1e-3, 1e-2),
     "diagonal": (1e-2, 3e-2, 1e-1),
-    "whole": (1e-4, 4e-4, 1.5e-3),
+    "whole": (3e-5, 1e-4, 4e-4),
 }
 PAPER_DROPOUT, PAPER_SEARCH = 0.5, (0.1, 0.3, 0.5, 0.7)
 NAMES = {"cp": "CP adapter", "full": "full adapter", "diagonal": "diagonal adapter", "whole": "fine-tuning"}
@@ -79,7 +79,7 @@ class HeldOut:
 
     style: str
     schedule: Schedule = field(
-        default_factory=lambda: Schedule(6000, 768, 2e-3, report_every=6000, graphed=True)
+        default_factory=lambda: Schedule(4500, 768, 2e-3, weight_decay=0.05, report_every=6000, graphed=True)
     )
     fitting: Fitting = field(default_factory=Fitting)
     rehearsals: int = 200
@@ -115,7 +115,7 @@ class HeldOut:
     ) -> Iterator[tuple[str, float, Fitted]]:
         cp, schedule = models["cp"], self.fitting.schedule
         yield "no adapter", 0, zeroed(cp)
-        longer = replace(schedule, steps=4 * schedule.steps, batch=512, learning_rate=1e-2)
+        longer = replace(schedule, steps=4 * schedule.steps, batch=512, learning_rate=1e-2, weight_decay=0.0)
         dropout = cp.record["settings"]["dropout"]
         yield "all takes", 0, fit_directly(cp, trial.everything, longer, dropout=dropout, device=trial.device)
 

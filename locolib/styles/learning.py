@@ -26,12 +26,13 @@ from locolib.styles.style import Speeds, Style
 from locolib.training import Schedule, seeded, train
 
 EXAMPLE_SHARE = 0.25  # of the samples, beside rehearsals
+VARIETY = 2.0  # one take understates how a style varies, and an adapter that sees no variety ignores it
 
 
 @dataclass(frozen=True)
 class Fitting:
     schedule: Schedule = field(
-        default_factory=lambda: Schedule(450, 96, 2e-2, betas=(0.9, 0.98), graphed=True)
+        default_factory=lambda: Schedule(450, 96, 1e-2, weight_decay=1.0, betas=(0.9, 0.98), graphed=True)
     )
     dropouts: tuple[float, ...] = (0.0, 0.1, 0.3)  # tried side by side, on what the adapter reads
     rank: int = 30
@@ -105,7 +106,7 @@ def prepare_lesson(examples: Sequence[Clip], model: Model, rehearsals: int) -> L
     samples = walk = Samples.joined([own, reflected]) if even else own
     repertoire = Repertoire(Stride.of(samples))
     if rehearsals:
-        generated = rehearse(repertoire, model.habits, rehearsals)
+        generated = rehearse(repertoire, model.habits, rehearsals, VARIETY)
         rows = torch.randperm(round(len(generated.phase) * EXAMPLE_SHARE / (1 - EXAMPLE_SHARE))) % len(
             samples.phase
         )

@@ -30,9 +30,7 @@ from locolib.styles.layers import (
     spline_weights,
 )
 
-BODY_WEIGHT = 0.1  # the last pose is turned down, so that the network heeds the path
-NOISE = 3.0  # the widest range of `unsettled`, in deviations
-SWAPS = 0.3
+NOISE = 0.5  # the widest range of `unsettled`, in normalised units
 
 
 @dataclass(frozen=True)
@@ -40,6 +38,7 @@ class Shape:
     width: int = 256  # the paper's is 512
     points: int = POINTS  # 1 makes a plain network, which never sees the phase
     rank: int | None = None  # every layer in CP form, at this rank
+    body_weight: float = 0.5  # turns the last pose down, so that the path is heeded; the paper's is 0.1
     per_sample: bool = False  # the slow layers of the original
 
 
@@ -72,7 +71,7 @@ class Backbone(nn.Module):
             mean.copy_(values.mean(0))
             for block in blocks:
                 scale[block] = deviation[block].mean().clamp(min=1e-3)
-        self.input_scale[BODY_IN] /= BODY_WEIGHT
+        self.input_scale[BODY_IN] /= self.shape.body_weight
         # Five numbers among 285 would hardly count in the loss, yet they decide whether the feet hold.
         self.output_scale[PHASE_STEP] /= 2
         self.output_scale[CONTACTS] /= 2
@@ -131,17 +130,17 @@ class Backbone(nn.Module):
         return outputs * self.output_scale + self.output_mean + centre
 
 
-def unsettled(inputs: Float[Tensor, "batch 174"]) -> Float[Tensor, "batch 174"]:
-    """Normalised inputs with noise on the last pose, and for some samples another's pose altogether.
+def unsettled(inputs: Float[Tensor, "batch 174"], swaps: float = 0.0) -> Float[Tensor, "batch 174"]:
+    """Normalised inputs with noise on the last pose, and in a share of `swaps` another sample's pose.
 
     A network that is always given the true last pose learns to copy it, and then drifts when it is given
     its own.
     """
     body = inputs[:, BODY_IN]
     swap, size = torch.rand(2, len(body), 1, device=body.device)
-    noise = (torch.rand_like(body) - 0.5) * (BODY_WEIGHT * NOISE * size)
+    noise = (torch.rand_like(body) - 0.5) * (NOISE * size)
     return torch.cat(
-        [inputs[:, : BODY_IN.start], torch.where(swap < SWAPS, body.roll(1, 0), body) + noise], 1
+        [inputs[:, : BODY_IN.start], torch.where(swap < swaps, body.roll(1, 0), body) + noise], 1
     )
 
 

@@ -13,6 +13,8 @@ from locolib.styles.model import SHIPPED, Model
 from locolib.styles.network import Backbone, Shape, one_step_error, unsettled
 from locolib.training import Run, Schedule, seeded, train
 
+SWAPS = 0.1  # of samples given another's last pose, so that the adapter and not the pose sets the style
+
 
 @dataclass(frozen=True)
 class Pretraining:
@@ -22,7 +24,9 @@ class Pretraining:
     adapter: Kind = "cp"
     rank: int = 30
     schedule: Schedule = field(
-        default_factory=lambda: Schedule(40_000, 1024, 1.5e-3, report_every=2000, graphed=True)
+        default_factory=lambda: Schedule(
+            40_000, 1024, 1.5e-3, weight_decay=0.05, report_every=2000, graphed=True
+        )
     )
     rehearsals: int = 600  # for each style; with none, only real takes are used
     dropout: float = 0.0
@@ -54,7 +58,7 @@ class Pretraining:
 
         def loss(rows: Tensor, progress: Tensor) -> Tensor:
             inputs, outputs, phase = data.rows(order[rows])
-            inputs = unsettled(inputs) if self.unsettle else inputs
+            inputs = unsettled(inputs, SWAPS) if self.unsettle else inputs
             predicted = network(inputs, phase, adapters, one_hot[owners[order[rows]]], self.dropout)
             error = nn.functional.mse_loss(predicted, outputs)
             return error + self.l1 * sum(weight.abs().mean() for weight in weights) if self.l1 else error
@@ -102,4 +106,12 @@ class Pretraining:
 
 
 # The paper's recipe at our width: real takes only, dropout before every layer, and its faint L1 term.
-PUBLISHED = Pretraining(rehearsals=0, dropout=0.3, unsettle=False, centred=False, l1=0.01 / 38)
+PUBLISHED = Pretraining(
+    Shape(body_weight=0.1),
+    rehearsals=0,
+    dropout=0.3,
+    unsettle=False,
+    centred=False,
+    l1=0.01 / 38,
+    schedule=Schedule(15_000, 1024, 1.5e-3, report_every=1000, graphed=True),
+)

@@ -22,7 +22,6 @@ from locolib.styles.plan import Plan
 from locolib.styles.stride import CONTACTS, Stride, posed, posture_points, posture_rotations
 from locolib.styles.style import HURRY, SPRINT, Speeds
 
-VARY = 1.0
 FRAMES = 120  # of one rehearsal
 
 
@@ -63,14 +62,17 @@ def random_commands(speeds: Speeds, count: int) -> Float[Tensor, "count time 3"]
     return torch.stack([speed * heading.sin(), speed * heading.cos(), heading + facing], -1)
 
 
-def rehearse(repertoire: Repertoire, habits: Habits, count: int) -> Samples:
-    """Samples from `count` rehearsals of four seconds, drawn with torch's random numbers."""
+def rehearse(repertoire: Repertoire, habits: Habits, count: int, variety: float = 1.0) -> Samples:
+    """Samples from `count` rehearsals of four seconds, drawn with torch's random numbers.
+
+    At a `variety` of 1 they stray from the stride about as much as real takes do.
+    """
     commands = random_commands(repertoire.speeds(), count)
-    return perform(repertoire, habits, commands)[1]
+    return perform(repertoire, habits, commands, variety)[1]
 
 
 def perform(
-    repertoire: Repertoire, habits: Habits, commands: Float[Tensor, "count time 3"]
+    repertoire: Repertoire, habits: Habits, commands: Float[Tensor, "count time 3"], variety: float = 1.0
 ) -> tuple[Pose, Samples]:
     """The poses of performances laid end to end, and their samples."""
     plan, paths = Plan.steady(commands[:, 0]), []
@@ -79,12 +81,8 @@ def perform(
         paths.append(plan.trajectory())
     trajectory = torch.stack(paths, 1)
     posture, phase, effort = _blend(repertoire, trajectory[:, :, NOW])
-    whims = (
-        VARY
-        * torch.nn.functional.interpolate(
-            torch.randn(len(commands), MODES, 4), commands.shape[1], mode="linear"
-        ).mT
-    )
+    knots = variety * torch.randn(len(commands), MODES, 4)
+    whims = torch.nn.functional.interpolate(knots, commands.shape[1], mode="linear").mT
     change = habits.departure(trajectory_features(trajectory), phase, whims) * effort[..., None, None]
     frame = torch.arange(commands.shape[1]).repeat(len(commands))
     trajectory, posture, phase, effort, change = (

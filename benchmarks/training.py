@@ -1,0 +1,53 @@
+"""Training speed of the stacked product against per-sample weights: `python benchmarks/training.py`."""
+
+import time
+from dataclasses import replace
+
+import torch
+
+from locolib import results
+from locolib.styles.pretraining import PUBLISHED
+from locolib.training import History, Run, Schedule
+
+PAPER_SAMPLES = 4_620_800  # 144,400 steps of 32
+ORIGINAL_STEPS = 1200
+
+
+def main() -> None:
+    corpus = PUBLISHED.corpus()
+
+    def fit(per_sample: bool, steps: int, batch: int, rate: float, reports: int) -> History:
+        schedule = Schedule(steps, batch, rate, report_every=steps // reports)
+        settings = replace(
+            PUBLISHED, shape=replace(PUBLISHED.shape, per_sample=per_sample), schedule=schedule
+        )
+        return History(**settings.fit(Run("benchmark"), corpus).record["history"])
+
+    began = time.perf_counter()
+    runs = {
+        "per-sample weights": (32, fit(True, ORIGINAL_STEPS, 32, 1e-3, 6)),
+        "stacked, equal batch": (32, fit(False, ORIGINAL_STEPS, 32, 1e-3, 6)),
+        "stacked, our batch": (1024, fit(False, 240, 1024, 3e-3, 12)),
+    }
+    goal = runs["per-sample weights"][1].validation[-1] * 1.01
+    rows = {
+        name: {
+            "batch": batch,
+            "samples a second": batch * history.steps[-1] / history.seconds[-1],
+            "minutes for the paper's samples": PAPER_SAMPLES
+            * history.seconds[-1]
+            / (batch * history.steps[-1])
+            / 60,
+            "seconds to equal error": next(
+                (at for at, error in zip(history.seconds, history.validation, strict=True) if error <= goal),
+                None,
+            ),
+        }
+        for name, (batch, history) in runs.items()
+    }
+    results.record("training-speed", {"threads": torch.get_num_threads(), "error": goal, "rows": rows})
+    print(rows, f"in {time.perf_counter() - began:.0f} s")
+
+
+if __name__ == "__main__":
+    main()
