@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 import safetensors.torch
 import torch
-from playwright.sync_api import expect
 from torch.testing import assert_close
 
 import locolib
@@ -159,8 +158,10 @@ def test_a_gamepad_walks_one_way_and_aims_another(page):
 
 
 def test_a_dropped_style_blends_as_it_does_in_torch(page, style_path):
-    page.evaluate(DROP, [f"{NAME} 2.safetensors", list(style_path.read_bytes())])
-    expect(page.locator("[role=status]").last).to_contain_text(f"Opened {NAME} 2,")
+    for _ in range(2):
+        page.evaluate(DROP, [f"{NAME} 2.safetensors", list(style_path.read_bytes())])
+        page.get_by_text(f"Opened {NAME} 2,").wait_for()
+    assert page.get_by_label("First style").locator("[label='Your files'] option").count() == 1
     page.get_by_label("Second style").select_option(label=NAME)
     page.get_by_label("Blend").fill("0.3")
     page.evaluate("navigator.getGamepads = () => [{ axes: [-1, 0], buttons: [] }]")
@@ -204,7 +205,8 @@ def test_other_files_are_refused_by_name_and_change_nothing(page, style_path, tm
     options = page.locator("option").count()
     files = [{"name": f"{NAME}{at}", "mimeType": "", "buffer": data} for at, (data, _) in enumerate(cases)]
     page.locator("[type=file]").set_input_files(files)
-    lines = page.locator(".locolib-trouble").inner_text().splitlines()
+    page.locator(".locolib-trouble").nth(len(cases) - 1).wait_for()
+    lines = page.locator(".locolib-trouble").all_inner_texts()
     for at, (line, (_, reason)) in enumerate(zip(lines, cases, strict=True)):
         assert line.startswith(f"{NAME}{at} {reason}")
     assert page.locator("option").count() == options

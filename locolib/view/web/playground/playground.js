@@ -24,14 +24,14 @@ const MARKUP = `
       <input type="file" accept=".safetensors" multiple hidden>
     </div>
   </fieldset>
-  <p role="status"></p>`;
+  <div class="locolib-status" role="status"></div>`;
 
 const trackOf = (rows) => Object.assign(Float32Array.from(rows.flat()), { shape: [rows.length] });
 
 class Playground extends Stage {
   constructor(parent, host) {
     const named = Object.fromEntries(["run", "strafe", "readout", "open", "save"].map((name) => [name, `[name=${name}]`]));
-    const parts = { first: "select", second: "input + select", slider: "[type=range]", chooser: "[type=file]", controls: "fieldset", ring: ".locolib-ring", status: "p" };
+    const parts = { first: "select", second: "input + select", slider: "[type=range]", chooser: "[type=file]", controls: "fieldset", ring: ".locolib-ring", status: ".locolib-status" };
     super(parent, host, MARKUP, { ...named, ...parts });
     this.element.classList.add("locolib-playground");
     Object.assign(this.element, { playground: this }); // for the console, and for tests
@@ -105,33 +105,33 @@ class Playground extends Stage {
   }
 
   async openStyles(files) {
-    const lines = [];
-    let refused = false;
+    this.status.replaceChildren();
     for (const file of files) {
       try {
-        const style = await readStyle(file, this.facts, this.shapes);
-        this.first.value = this.addStyle({ ...style, group: "Your files" });
+        const style = { ...(await readStyle(file, this.facts, this.shapes)), group: "Your files" };
+        // A file that is opened again, perhaps learned anew, takes its old place in the menus.
+        const old = this.styles.findIndex(({ name, group }) => name === style.name && group === style.group);
+        if (old >= 0) this.styles[old] = style;
+        this.first.value = old >= 0 ? old : this.addStyle(style);
         this.blend(0);
-        lines.push(`Opened ${style.name}, which walks at ${style.speeds[0].toFixed(2)} m/s.`);
+        this.say(`Opened ${style.name}, which walks at ${style.speeds[0].toFixed(2)} m/s.`);
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
-        lines.push(error.message);
-        refused = true;
+        this.say(error.message, "locolib-trouble");
       }
     }
-    this.say(lines.join("\n"), refused);
   }
 
-  say(text, trouble) {
-    this.status.textContent = text;
-    this.status.classList.toggle("locolib-trouble", trouble);
+  say(textContent, className = "") {
+    this.status.append(Object.assign(document.createElement("div"), { textContent, className }));
   }
 
   download() {
     const href = URL.createObjectURL(new Blob([this.take.bvh()]));
     Object.assign(document.createElement("a"), { href, download: "walk.bvh" }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    this.say(`walk.bvh holds the last ${(this.take.frames.length / this.facts.fps).toFixed(1)} s.`, false);
+    this.status.replaceChildren();
+    this.say(`walk.bvh holds the last ${(this.take.frames.length / this.facts.fps).toFixed(1)} s.`);
   }
 
   arrange() {

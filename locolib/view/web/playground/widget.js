@@ -6,7 +6,7 @@ export default {
     // Not awaited, so that the page shows that it is loading.
     const loading = playground.load(model.get("files"), model.get("facts")).catch((error) => {
       playground.labels.replaceChildren();
-      playground.say(`The playground could not start in this browser: ${error.message}`, true);
+      playground.say(`The playground could not start in this browser: ${error.message}`, "locolib-trouble");
       console.error(error);
     });
     return () => loading.then(() => [playground, host].forEach((each) => each.dispose()));
