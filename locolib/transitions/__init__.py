@@ -1,0 +1,1 @@
+"""Filling gaps in motion: Harvey and Pal's Recurrent Transition Networks, and a filler for any length."""
