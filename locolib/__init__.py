@@ -6,10 +6,18 @@ from typing import Any
 _EXPORTS = {
     "Clip": "locolib.motion.clip",
     "InputError": "locolib.errors",
+    "Crowd": "locolib.styles.crowd",
     "Cue": "locolib.styles.cues",
     "blend": "locolib.styles.walking",
     "learn_style": "locolib.styles.learning",
     "walk": "locolib.styles.walking",
+    "Ground": "locolib.transitions.ground",
+    "inbetween": "locolib.transitions.inbetweening",
+    "upsample": "locolib.transitions.inbetweening",
+    "join": "locolib.transitions.joining",
+    "loop": "locolib.transitions.joining",
+    "characterize": "locolib.mocha.live",
+    "learn_character": "locolib.mocha.character",
     "load": "locolib.loading",
     "save": "locolib.saving",
 }

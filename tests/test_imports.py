@@ -11,7 +11,7 @@ PACKAGE = Path(__file__).parent.parent / "locolib"
 # From the bottom up. A part imports from its own layer and those below, but the METHODS never meet.
 BELOW = [{"errors", "files"}, {"motion"}, {"formats"}, {"loading", "saving"}]
 METHODS = {"mocha", "styles", "transitions"}
-ABOVE = [METHODS | {"view"}, {"examples"}, {"cli"}, {"__init__", "__main__"}]
+ABOVE = [METHODS | {"view"}, {"examples", "exports", "bench"}, {"cli"}, {"__init__", "__main__"}]
 SHARED = {path.stem for path in PACKAGE.iterdir()}.difference(*BELOW, *ABOVE)  # datasets, training and so on
 LEVEL = {part: level for level, layer in enumerate([*BELOW, SHARED, *ABOVE]) for part in layer}
 # A clip saves and displays itself.

@@ -17,6 +17,13 @@ COMMANDS = {
     "convert": "Change a file's format, or move its motion onto another rig",
     "walk": "Generate locomotion in a style, along a path or under changing commands",
     "learn": "Learn a walking style from a few seconds of motion",
+    "inbetween": "Fill gaps in a motion with new frames",
+    "join": "Join clips with new transitions, or close a loop",
+    "upsample": "Make the motion between sparse key poses",
+    "characterize": "Perform a motion as another character",
+    "character": "Make a new character from a few takes",
+    "export": "Write a model's whole step as ONNX, for a game engine",
+    "bench": "Time every feature beside its baseline",
     "train": "Retrain one of the book's models, on its takes or on yours",
 }
 

@@ -83,6 +83,7 @@ def _export(graph: Graph, network: nn.Module) -> onnx.ModelProto:
             dynamic_shapes=(dynamic, [{}] * len(weights)),
             custom_translation_table={
                 aten.linalg_cross.default: _cross,
+                aten.copysign.Tensor: _copysign,
                 aten.lerp.Scalar: _lerp,
                 aten.lerp.Tensor: _lerp,
             },
@@ -112,6 +113,12 @@ def _lerp(start: Any, end: Any, weight: Any) -> Any:
     from onnxscript import opset18 as op
 
     return op.Add(start, op.Mul(op.Sub(end, start), weight))
+
+
+def _copysign(size: Any, sign: Any) -> Any:
+    from onnxscript import opset18 as op
+
+    return op.Where(op.Less(sign, 0.0), op.Neg(op.Abs(size)), op.Abs(size))
 
 
 def _hole(name: str, value: Tensor) -> onnx.TensorProto:

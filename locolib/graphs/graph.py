@@ -54,15 +54,16 @@ class Graph:
     def in_torch(self, network: nn.Module, **inputs: Tensor) -> Tensors:
         return self.function(network, **inputs)
 
+    def opened(self, network: nn.Module, **lengths: int) -> Runner | None:
+        """A kept `runner`, if the network fits, is on the CPU, and is frozen so that it cannot go stale."""
+        frozen = all(each.is_cpu and not each.requires_grad for each in network.parameters())
+        return _opened(self, network, **lengths) if frozen and not network.training else None
+
     def fastest(self, network: nn.Module, **lengths: int) -> Runner:
-        """ONNX Runtime for a finished network on the CPU that fits; torch for any other."""
-        finished = not network.training and all(
-            each.is_cpu and not each.requires_grad for each in network.parameters()
-        )
-        return (finished and _opened(self, network, **lengths)) or partial(self.in_torch, network)
+        return self.opened(network, **lengths) or partial(self.in_torch, network)
 
     def runner(self, network: nn.Module, blank: bytes | None = None, **lengths: int) -> Runner:
-        """The shipped graph, or `blank`, in ONNX Runtime on one thread, with a copy of the network's weights.
+        """The shipped graph, or `blank`, in ONNX Runtime on one thread, with the network's weights.
 
         Fixing the `lengths` of named axes lets it drop its work on shapes.
         """
@@ -91,7 +92,7 @@ class Graph:
 
         return run
 
-    def filled(self, network: nn.Module, **notes: Any) -> bytes:
+    def filled(self, network: nn.Module, /, **notes: Any) -> bytes:
         """A whole `.onnx` file, weights included, with each note as JSON in its metadata."""
         from locolib.graphs.exporting import filled
 

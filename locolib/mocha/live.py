@@ -12,6 +12,7 @@ from locolib.errors import InputError
 from locolib.mocha import shipped
 from locolib.mocha.bodies import legs_like
 from locolib.mocha.character import Character, find_character
+from locolib.mocha.graph import Stepper
 from locolib.mocha.stream import Role, Streamer
 from locolib.motion.clip import Clip
 from locolib.motion.contacts import clearance
@@ -50,7 +51,7 @@ class Stream:
         self._floor = _floor_under(self._on_rig(picked(lead_in, whole)).positions)
         with torch.inference_mode():
             frames = self._frames(lead_in, _ticks(0, len(lead_in), self._stride))
-            self._state = self._streamer.start(frames, self._role)
+            self._step = Stepper(self._streamer, self._streamer.start(frames, self._role), self._role)
         self._pushed, self._stepped = 0, 0
         self._last_in = lead_in[:0]
         self._last_out = Clip.from_root(self.skeleton, torch.zeros(0, len(RIG), 4), torch.zeros(0, 3), FPS)
@@ -72,11 +73,8 @@ class Stream:
         return replace(answer, fps=self.fps)
 
     def _perform(self, source: Clip, ticks: Tensor) -> Clip:
-        poses = []
         with torch.inference_mode():
-            for frame in zip(*self._frames(source, ticks), strict=True):
-                self._state, pose = self._streamer.step(self._state, Pose(*frame), self._role)
-                poses.append(pose)
+            poses = [self._step(Pose(*frame)) for frame in zip(*self._frames(source, ticks), strict=True)]
         return Clip.from_pose(
             self.skeleton, Pose(*(torch.cat(part).cpu() for part in zip(*poses, strict=True))), FPS
         )

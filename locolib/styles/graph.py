@@ -90,7 +90,7 @@ CONTROLLER = Graph(
 )
 
 
-def exported(model: Model, styles: Sequence[Style]) -> bytes:
+def exported_controller(model: Model, styles: Sequence[Style]) -> bytes:
     """The controller as an `.onnx` file, which also holds first inputs with these styles in the bank."""
     bank = type(model.adapters).joined([style.adapters for style in styles]).state_dict()
     if set(bank) != set(BANK):

@@ -1,0 +1,1 @@
+"""Timing every feature beside its baseline, on generated motion."""
