@@ -34,17 +34,20 @@ def measure(out: Path = ROOT / "_build", visits: int = 3) -> None:
         out: The folder that the book was built into.
         visits: How many times to open it.
     """
-    path, ready, steps = out / "html" / "notebooks" / "playground.html", [], []
+    path, ready, busy, steps = out / "html" / "notebooks" / "playground.html", [], [], []
     load = os.getloadavg()[0]
     for _ in range(visits):
         with chromium() as browser:
             page, _ = open_page(browser, path, viewport={"width": 1280, "height": 800})
             ready.append(page.wait_for_function(READY).json_value() / 1000)
+            processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+            busy.append(sum(process["cpuTime"] for process in processes if process["type"] == "renderer"))
             page.wait_for_timeout(1000)  # for software WebGL to finish with the processor
             steps += page.evaluate(STEPS, 600)
             version = browser.version
     result = {
         "ready s": median(ready),
+        "ready CPU s": median(busy),  # in all of the page's threads, without the software WebGL
         "step ms": median(steps),
         "99th percentile step ms": sorted(steps)[int(0.99 * len(steps))],
         "page MB": path.stat().st_size / 1e6,
