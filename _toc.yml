@@ -18,14 +18,14 @@ parts:
   #     - file: notebooks/recurrent-transition-networks
   #     - file: notebooks/terrain
   #     - file: notebooks/any-length
-  # - caption: Performing as a character
-  #   chapters:
-  #     - file: notebooks/characters-and-context
-  #     - file: notebooks/context-matching
+  - caption: Performing as a character
+    chapters:
+      - file: notebooks/context-matching
   - caption: Reference
     chapters:
       - file: book/formats
       - file: book/rigs
+      - file: book/characters
       - file: book/data
       - file: book/training
       - file: book/viewer

@@ -139,7 +139,7 @@ class Shipped:
 
     size: supervised.Size = field(default=supervised.Size())
     schedule: Schedule = field(
-        default=Schedule(10000, 1024, 1.5e-3, weight_decay=0.05, betas=(0.9, 0.99), graphed=True)
+        default=Schedule(4000, 1024, 1.5e-3, weight_decay=0.05, betas=(0.9, 0.99), graphed=True)
     )
 
     def run(self, run: Run) -> None:
@@ -156,7 +156,7 @@ class SixPointBody:
 
     width: int = 384
     schedule: Schedule = field(
-        default=Schedule(5000, 512, 2e-3, weight_decay=0.02, betas=(0.9, 0.99), graphed=True)
+        default=Schedule(4000, 96, 2e-3, weight_decay=0.02, betas=(0.9, 0.99), graphed=True)
     )
 
     def run(self, run: Run) -> None:

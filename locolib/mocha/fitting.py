@@ -13,7 +13,6 @@ from locolib.mocha import autoencoder, lessons, matcher, puzzle, supervised
 from locolib.mocha.library import Library
 from locolib.mocha.pairs import find_pairs
 from locolib.mocha.sixpoint import SixPoints
-from locolib.mocha.tracking import sticks
 from locolib.training import History, Schedule, seeded, train
 
 
@@ -89,14 +88,14 @@ def fit_supervised(
         )
     pairs = find_pairs(library) if pairs is None else pairs
     with torch.no_grad():
-        model.mean.copy_(sticks(library.postures).mean(0))
+        model.mean.copy_(library.postures[..., 6:].mean(0).flatten())
         model.tables[:, -1] = pairs[_spread(library, 4096)].float().mean(0)
     history = train(
         model, lessons.pair_loss(model, library, pairs), len(library), schedule, seed=seed, **options
     )
     frames = library.history(_spread(library, size.anchors), supervised.WINDOW)[:, model.lags]
     with torch.no_grad():
-        model.anchors.copy_(model.context(sticks(library.postures[frames])))
+        model.anchors.copy_(model.context(library.postures[frames][..., 6:].flatten(2)))
     return model, history
 
 

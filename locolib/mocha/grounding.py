@@ -140,7 +140,7 @@ def ground(
     pace = PACE_MEMORY * state.pace + (torch.stack([stance, source_stance], 1) * source_stance[:, None]).sum(
         -1
     )
-    ratio = ((pace[:, :1] + PACE_PRIOR) / (pace[:, 1:] + PACE_PRIOR)).clamp(1 / 3, 3)
+    ratio = ((pace[:, :1] + PACE_PRIOR) / (pace[:, 1:] + PACE_PRIOR)).clamp(1 / 3, 3.0)
     push = state.push.lerp(ratio * source_stance - stance, STEER)
     lift = state.lift.lerp(source_lowest - _lowest(points), SETTLE)
     move = ratio * travel + push

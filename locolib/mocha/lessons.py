@@ -7,7 +7,6 @@ from torch import Tensor
 from locolib.mocha import sixpoint, supervised
 from locolib.mocha.bodies import membership
 from locolib.mocha.library import Library
-from locolib.mocha.tracking import stick_parts, sticks
 from locolib.motion.kinematics import forward_kinematics, local_rotations
 from locolib.motion.rig import PARENTS, RIG, joints
 from locolib.motion.rotations import axes_to_matrix, compose, rotate
@@ -52,13 +51,13 @@ def pair_loss(
 ) -> Loss:
     """From a disguised second of any take, say what every character would be doing now."""
     device = pairs.device
-    bones, targets = sticks(library.postures), pairs.flatten(1)
+    bones, targets = library.postures[..., 6:].flatten(1), pairs.flatten(1)
     travelling = (library.speeds() > TRAVELLING).float()
-    parts = stick_parts().to(device)
+    parts = membership().to(device)
     arms = parts[2:4].sum(0)
     times = torch.arange(1 - supervised.WINDOW - RUN + 1, 1, device=device).float()
     reads = torch.arange(RUN, device=device)[:, None] + model.lags
-    emphasis = (1 + parts[4:, 2:].sum(0))[:, None] * torch.tensor([1.0] * 6 + [2.0] * 3, device=device)
+    emphasis = (1 + parts[4:].sum(0))[:, None] * torch.tensor([1.0] * 6 + [2.0] * 3, device=device)
     emphasis = torch.cat([emphasis.flatten(), emphasis[0, -1:]]).repeat(pairs.shape[1])
 
     def draw(frames: Tensor) -> tuple[Tensor, Tensor]:

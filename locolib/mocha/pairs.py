@@ -7,8 +7,8 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from locolib.mocha.bodies import membership
 from locolib.mocha.library import Library
-from locolib.mocha.tracking import stick_parts, sticks
 from locolib.motion.kinematics import place_joints
 from locolib.motion.rig import PARENTS, joints
 from locolib.motion.rotations import wrap
@@ -69,9 +69,8 @@ def readings(
 def _cues(library: Library) -> Float[Tensor, "frame cue"]:
     """Bones, their velocities and the rate of turn."""
     device = library.postures.device
-    bones = sticks(library.postures) * (
-        1 + (LEG_WEIGHT - 1) * stick_parts()[4:].sum(0).repeat_interleave(3)
-    ).to(device)
+    weights = 1 + (LEG_WEIGHT - 1) * membership()[4:].sum(0).to(device)
+    bones = (library.postures[..., 6:] * weights[:, None]).flatten(1)
     before, after = library.around(
         torch.arange(len(bones), device=device), torch.tensor([-1, 1], device=device)
     ).T

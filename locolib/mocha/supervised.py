@@ -16,7 +16,7 @@ from locolib.mocha.bodies import membership
 from locolib.mocha.grounding import BRISK, Gesture
 from locolib.mocha.layers import mlp
 from locolib.mocha.stream import Memory
-from locolib.mocha.tracking import Observation, sticks
+from locolib.mocha.tracking import Observation
 from locolib.motion.rig import NAMES, RIG
 from locolib.motion.rotations import axes_to_matrix
 
@@ -26,7 +26,7 @@ CHANNELS = len(NAMES) * 9 + 1  # a posture, then its vigour: see `pairs.readings
 
 # Differences from the nearest built-in character, in radians:
 HABIT = 0.25  # below this it is the performer's habit, which the new character replaces
-GAIT_HABIT = 0.35  # added during a known gait, where people differ more and mean less by it
+GAIT_HABIT = 0.55  # added during a known gait, where people differ more and mean less by it
 ODD_STEP = 0.3  # above this, what the legs do is no known gait
 FOREIGN = 0.8  # above this a limb is doing something unknown, and is left alone
 RIVAL = 0.1  # a character that fits this much worse than the best still counts a little
@@ -41,7 +41,7 @@ STEPPING = 15.0  # agility added by each metre a frame of that swing, as feet mu
 class Impressions(NamedTuple):
     """What the performer remembers. All but the window are running means."""
 
-    window: Float[Tensor, "batch time 69"]
+    window: Float[Tensor, "batch time 63"]
     misfits: Float[Tensor, "batch character 6"]
     unexplained: Float[Tensor, "batch 27"]  # squared angles, for each part and then each joint; 0 at first
     stride: Float[Tensor, "batch 1"]
@@ -62,7 +62,7 @@ class Supervised(nn.Module):
     """The context network and its built-in characters. As a performer, it takes a matrix for traits."""
 
     anchors: Tensor  # typical contexts, at which a new character is told what to do unasked
-    mean: Tensor  # of the sticks
+    mean: Tensor  # of the bones
     lags: Tensor
     bone_parts: Tensor
     joint_parts: Tensor
@@ -71,10 +71,10 @@ class Supervised(nn.Module):
     def __init__(self, size: Size) -> None:
         super().__init__()
         self.size = size
-        self.network = mlp(len(LAGS) * 69, *[size.width] * size.layers, size.context - 1)
+        self.network = mlp(len(LAGS) * 63, *[size.width] * size.layers, size.context - 1)
         self.tables = nn.Parameter(0.01 * torch.randn(len(size.characters), size.context, CHANNELS))
         self.register_buffer("anchors", torch.zeros(size.anchors, size.context))
-        self.register_buffer("mean", torch.zeros(69))
+        self.register_buffer("mean", torch.zeros(63))
         parts = membership()
         lengths = torch.cat([torch.zeros(1), RIG.offsets[1:].square().sum(-1)])
         constants = {
@@ -86,15 +86,15 @@ class Supervised(nn.Module):
         for name, value in constants.items():
             self.register_buffer(name, value, persistent=False)
 
-    def context(self, bones: Float[Tensor, "*batch lag 69"]) -> Float[Tensor, "*batch context"]:
-        """What is being done, from the sticks at `LAGS`. The last channel is always 1."""
+    def context(self, bones: Float[Tensor, "*batch lag 63"]) -> Float[Tensor, "*batch context"]:
+        """What is being done, from the bones at `LAGS`. The last channel is always 1."""
         features = torch.cat([6 * (bones[..., :1, :] - self.mean), 12 * bones.diff(dim=-2)], -2)
         return nn.functional.pad(self.network(features.flatten(-2)).tanh(), (0, 1), value=1.0)
 
     def contexts(self, postures: Float[Tensor, "time 21 9"]) -> Float[Tensor, "time context"]:
         """The context at every frame of one take."""
         frames = torch.arange(len(postures), device=postures.device)[:, None] + self.lags - (WINDOW - 1)
-        return self.context(sticks(postures)[frames.clamp(min=0)])
+        return self.context(postures[..., 6:].flatten(1)[frames.clamp(min=0)])
 
     def everyone(self, context: Float[Tensor, "batch context"]) -> Float[Tensor, "batch character 21 9"]:
         """Each built-in character's posture in these contexts."""
@@ -110,7 +110,7 @@ class Supervised(nn.Module):
         return (-misfits / tolerance).softmax(1) @ self.joint_parts
 
     def start(self, source: Observation, traits: Tensor, rehearsed: Memory | None) -> Memory:
-        window = sticks(source.posture)[:, None].expand(-1, WINDOW, -1)
+        window = source.posture[:, None, :, 6:].flatten(2).expand(-1, WINDOW, -1)
         zero = torch.zeros_like(window[:, 0, :1])
         unexplained = zero.expand(-1, 6 + len(NAMES))
         if rehearsed is not None:
@@ -121,7 +121,7 @@ class Supervised(nn.Module):
 
     def perform(self, memory: Memory, source: Observation, traits: Tensor) -> tuple[Memory, Gesture]:
         old = Impressions(*memory)
-        window = torch.cat([old.window[:, 1:], sticks(source.posture)[:, None]], 1)
+        window = torch.cat([old.window[:, 1:], source.posture[:, None, :, 6:].flatten(2)], 1)
         context = self.context(window.index_select(1, self.lags))
         answer = (context[:, None] @ traits)[:, 0]
 

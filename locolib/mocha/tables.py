@@ -1,5 +1,6 @@
 """The book's comparison: every method on the same sources, before the same judge."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -26,6 +27,7 @@ ROWS = {
     "shipped": "Supervised (shipped)",
     "six-points": "Supervised, six points",
 }
+PAPER_ROWS = tuple(ROWS)[2:-2]
 
 
 class Bench:
@@ -54,6 +56,14 @@ class Bench:
 
     def _takes(self, split: str) -> list[datasets.Take]:
         return datasets.takes("bandai2", split=split, folder=self.run.data)
+
+    def trained(self) -> list[str]:
+        """The rows whose networks exist. The others are named in a warning."""
+        files = {row: path_of("stage1" if row == "nearest" else row) for row in PAPER_ROWS}
+        missing = [row for row, path in files.items() if not found(self.run, path).exists()]
+        if missing:
+            warnings.warn(f"These are not trained, so they are left out: {', '.join(missing)}.", stacklevel=2)
+        return [row for row in ROWS if row not in missing]
 
     def method(self, row: str) -> Method:
         run = self.run
@@ -122,12 +132,11 @@ def recorded_table(sources: str, columns: Sequence[str], rows: Sequence[str] = t
 class Tables:
     """Score the finished checkpoints on test takes, and record the tables of the two chapters."""
 
-    rows: tuple[str, ...] = tuple(ROWS)
     split: str = "test"
 
     def run(self, run: Run) -> None:
         bench = Bench(run, self.split)
-        for row in self.rows:
+        for row in bench.trained():
             results.record(f"mocha_{row}", bench.score(row), run.out)
         results.record("mocha_headline", bench.headline(), run.out)
 
@@ -145,5 +154,9 @@ class Timings:
         case = next(
             each for each in bench.bandai if (each.character, each.content) == (self.character, "walk")
         )
-        times = {row: bench.method(row).milliseconds(case) for row in ROWS if row not in ("real", "source")}
+        times = {
+            row: bench.method(row).milliseconds(case)
+            for row in bench.trained()
+            if row not in ("real", "source")
+        }
         results.record("mocha_timings", times, run.out)

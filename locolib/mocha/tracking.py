@@ -6,9 +6,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from locolib.mocha.bodies import at_parents, membership
+from locolib.mocha.bodies import at_parents
 from locolib.motion.kinematics import Pose
-from locolib.motion.rig import joints
 from locolib.motion.root import Root
 from locolib.motion.rotations import axes_to_matrix, matrix_to_axes
 
@@ -17,7 +16,6 @@ COAST = 0.85  # part of its velocity that a lost point keeps each frame
 REJOIN = 0.75  # part of its error that a found point keeps each frame
 LEAP = 0.6  # metres in one frame that no body part covers
 PATIENCE = 15  # frames after which a point that leapt is believed
-_LEFT_HAND, _RIGHT_HAND = joints("Hand")
 
 # Joint j's forward and up axes, then the bone that leads to it in metres, all in the facing frame.
 Posture = Float[Tensor, "*batch 21 9"]
@@ -89,19 +87,6 @@ def posture_of(local: Pose) -> Posture:
     """A pose in the facing frame, without where it is."""
     bones = local.positions - at_parents(local.positions)
     return torch.cat([matrix_to_axes(local.rotations), bones], -1)
-
-
-def sticks(posture: Posture) -> Float[Tensor, "*batch 69"]:
-    """The hands' left axes at a hand's length, then the bones. Rigs disagree on twist, and this has none."""
-    hands = posture[..., _LEFT_HAND : _RIGHT_HAND + 1 : _RIGHT_HAND - _LEFT_HAND, :]
-    return torch.cat(
-        [0.12 * torch.linalg.cross(hands[..., 3:6], hands[..., :3]), posture[..., 6:]], -2
-    ).flatten(-2)
-
-
-def stick_parts() -> Float[Tensor, "6 23"]:
-    """1 where a stick belongs to a body part."""
-    return torch.cat([membership()[:, joints("Hand")], membership()], 1)
 
 
 def observe(left: Float[Tensor, "batch 3"], pose: Pose) -> tuple[Float[Tensor, "batch 3"], Observation]:
