@@ -1,25 +1,28 @@
 """One measurement in a process of its own, printed as JSON for `locolib.bench.suite`."""
 
 import json
+import resource
 import sys
 import time
+from collections.abc import Iterator
 from statistics import median
 
-from locolib.bench.features import FEATURES, write_inputs
+from locolib.bench.features import FEATURES, SCALES, write_inputs
 
-_PATIENCE = 1.0  # seconds; a call is repeated until it has taken this long
+_PATIENCE = 0.5  # seconds; a call is repeated until it has taken this long
 
 
-def _call(name: str, scale: str, kind: str) -> float:
-    """CPU seconds of a call once its modules and weights are loaded, which a small call sees to."""
+def _calls(name: str, kind: str) -> Iterator[tuple[float, int]]:
+    """At each scale, a call's CPU seconds once its modules and weights are loaded, and the peak so far."""
     prepare = getattr(FEATURES[name], kind)
     prepare(1)()
-    job, times = prepare(int(scale)), list[float]()
-    while sum(times) < _PATIENCE and len(times) < 5:
-        began = time.process_time()
-        job()
-        times.append(time.process_time() - began)
-    return median(times)
+    for job in map(prepare, SCALES):
+        times: list[float] = []
+        while sum(times) < _PATIENCE and len(times) < 5:
+            began = time.process_time()
+            job()
+            times.append(time.process_time() - began)
+        yield median(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 if __name__ == "__main__":
@@ -27,7 +30,7 @@ if __name__ == "__main__":
     if task == "inputs":
         write_inputs()
     elif task == "call":
-        print(json.dumps(_call(*arguments)))
+        print(json.dumps(list(_calls(*arguments))))
     else:
         from locolib.bench import steps
 

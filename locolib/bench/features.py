@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import locolib
+from locolib.bench.timing import Job
 
 SCALES = (1, 10)
-Call = Callable[[], object]
 
 
 class Feature(NamedTuple):
     small: str  # what the small input is
     command: Callable[[int], str]  # each of these takes the scale
-    call: Callable[[int], Call] | None = None  # loads its inputs at once, and leaves the work for later
-    in_torch: Callable[[int], Call] | None = None  # the same without ONNX Runtime, where `call` uses it
+    call: Callable[[int], Job] | None = None  # loads its inputs at once, and leaves the work for later
+    in_torch: Callable[[int], Job] | None = None  # the same without ONNX Runtime, where `call` uses it
 
 
 def write_inputs() -> None:
@@ -24,11 +25,12 @@ def write_inputs() -> None:
         take.save(f"take{scale}.bvh")
         take[::15].save(f"keys{scale}.bvh")
         locolib.walk("elderly", seconds=3 * scale).save(f"shot{scale}.bvh")
+    Path("folder").mkdir()
     for index in range(max(SCALES)):
         locolib.walk(seconds=10, seed=index).save(f"file{index}.bvh")
 
 
-def _on(stem: str, function: Callable[[Any, int], object]) -> Callable[[int], Call]:
+def _on(stem: str, function: Callable[[Any, int], object]) -> Callable[[int], Job]:
     return lambda scale: partial(function, locolib.load(f"{stem}{scale}.bvh"), scale)
 
 
@@ -36,13 +38,13 @@ def _gaps(scale: int) -> list[tuple[int, int]]:
     return [(start, start + 30) for start in range(100, 300 * scale, 300)]
 
 
-def _walk_in_torch(scale: int) -> Call:
+def _walk_in_torch(scale: int) -> Job:
     from locolib.bench.steps import torch_model
 
     return partial(locolib.walk, seconds=10 * scale, model=torch_model())
 
 
-def _characterize_in_torch(scale: int) -> Call:
+def _characterize_in_torch(scale: int) -> Job:
     from locolib.bench.steps import torch_character
 
     return partial(locolib.characterize, locolib.load(f"take{scale}.bvh"), torch_character("ogre"))

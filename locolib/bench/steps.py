@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from locolib.bench.paper import PUBLISHED, PaperNetwork
-from locolib.bench.timing import per_frame, repeated, side_by_side
+from locolib.bench.timing import Job, per_frame, repeated, side_by_side
 from locolib.formats.bvh_writer import write_bvh
 from locolib.graphs import Runner, Tensors
 from locolib.mocha import shipped
@@ -90,14 +90,14 @@ def stages(rounds: int = 9) -> dict[str, float]:
 @torch.no_grad()
 def crowd(rounds: int = 9) -> dict[str, dict[str, float]]:
     """Milliseconds for one step of a crowd in all the built-in styles, beside the batched step in torch."""
-    model, jobs = load_model(), {}
+    model, jobs = load_model(), dict[str, Job]()
     for count in (100, 1000):
         names, commands = list(islice(cycle(model.speeds), count)), _FORWARD.expand(count, 3)
         mix = torch.eye(len(model.speeds))[torch.arange(count) % len(model.speeds)]
         state = start(model.network, commands, mix)
         jobs[f"{count:,} in a Crowd"] = partial(Crowd(names, commands=commands).step, commands)
         jobs[f"{count:,} in torch"] = partial(step, model.network, state, commands, model.adapters, mix)
-    one, two = side_by_side(jobs, rounds), {}
+    one, two = side_by_side(jobs, rounds), dict[str, float]()
     torch.set_num_threads(2)
     for name, job in jobs.items():  # not in turns, as torch's threads spin on after their work
         two |= side_by_side({name: job}, rounds, time.perf_counter)
@@ -119,7 +119,7 @@ def stream(rounds: int = 9) -> dict[str, float]:
 def filler(rounds: int = 9) -> dict[str, float]:
     """Milliseconds for the filler's network on a gap of one second, and for opening its graph."""
     network, inputs = load_filler(), first_inputs()
-    jobs = {
+    jobs: dict[str, tuple[Job, int]] = {
         "a gap in torch": repeated(partial(FILLER.in_torch, network, **inputs), 5),
         "a gap exported": repeated(partial(FILLER.fastest(network), **inputs), 5),
         "opening the graph": (partial(FILLER.runner, network), 1),

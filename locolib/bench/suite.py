@@ -32,7 +32,11 @@ _STARTS = {
 class _Run(NamedTuple):
     output: str
     seconds: float  # on the clock
-    megabytes: float  # at its peak
+    peak: int  # of memory, in the system's unit
+
+    @property
+    def megabytes(self) -> float:
+        return self.peak * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def measure(parts: Collection[str] = PARTS) -> dict[str, Any]:
@@ -62,8 +66,8 @@ def _feature(folder: str, name: str) -> list[tuple[str, dict[str, Any]]]:
     rows = [("commands", {name: {"small input": feature.small, **_row(runs)}})]
     for label, kind in ((name, "call"), (f"{name} in torch", "in_torch")):
         if getattr(feature, kind):
-            runs = [_python(folder, f"-m locolib.bench call {name} {scale} {kind}") for scale in SCALES]
-            runs = [run._replace(seconds=json.loads(run.output)) for run in runs]
+            calls = json.loads(_python(folder, f"-m locolib.bench call {name} {kind}").output)
+            runs = [_Run("", *call) for call in calls]
             rows.append(("calls", {label: {"small input": feature.small, **_row(runs)}}))
     return rows
 
@@ -91,7 +95,7 @@ def _python(folder: str, arguments: str) -> _Run:
         if status:
             reason = (errors.read().strip().splitlines() or ["it was stopped"])[-1]
             raise InputError(f"The benchmark `python {arguments}` failed: {reason}")
-        return _Run(output.read(), seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+        return _Run(output.read(), seconds, usage.ru_maxrss)
 
 
 def _machine() -> dict[str, Any]:
