@@ -10,7 +10,7 @@ from locolib.styles.pretraining import PUBLISHED
 from locolib.training import History, Run, Schedule
 
 PAPER_SAMPLES = 4_620_800  # 144,400 steps of 32
-ORIGINAL_STEPS = 1200
+ORIGINAL_STEPS = 360
 
 
 def main() -> None:
@@ -25,9 +25,9 @@ def main() -> None:
 
     began = time.perf_counter()
     runs = {
-        "per-sample weights": (32, fit(True, ORIGINAL_STEPS, 32, 1e-3, 6)),
-        "stacked, equal batch": (32, fit(False, ORIGINAL_STEPS, 32, 1e-3, 6)),
-        "stacked, our batch": (1024, fit(False, 240, 1024, 3e-3, 12)),
+        "per-sample weights": (32, fit(True, ORIGINAL_STEPS, 32, 1e-3, 3)),
+        "stacked, equal batch": (32, fit(False, ORIGINAL_STEPS, 32, 1e-3, 3)),
+        "stacked, our batch": (512, fit(False, 180, 512, 3e-3, 9)),
     }
     goal = runs["per-sample weights"][1].validation[-1] * 1.01
     rows = {

@@ -34,7 +34,7 @@ def walk(
 
     Args:
         out: A .bvh, .glb, .html or .gif file.
-        style: active, elderly, exhausted, feminine, masculine, normal, youthful, or a file from `locolib learn`.
+        style: active, elderly, exhausted, feminine, masculine, normal, youthful, or a learned style's file.
         speed: By default the style's own. The built-in styles break into a run.
         turn: Positive goes left.
         facing: How far the body faces left of its way of travel: 180 walks backward, 90 sidesteps right.

@@ -7,13 +7,13 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from locolib import results
+from locolib import checkpoints, results
 from locolib.styles.adapters import Adapters, CPAdapters
 from locolib.styles.baselines import Fitted, fit_directly, half_bytes
 from locolib.styles.corpus import style_takes, take_samples
 from locolib.styles.features import Samples
 from locolib.styles.learning import Lesson
-from locolib.styles.model import Model
+from locolib.styles.model import Model, load_model
 from locolib.styles.network import Shape, one_step_error
 from locolib.styles.pretraining import Pretraining
 from locolib.training import Run, Schedule
@@ -78,11 +78,6 @@ def adapter_ranks(
     return rows
 
 
-def style_samples(model: Model, split: str) -> list[Samples]:
-    """Each built-in style's walks, turns and runs."""
-    return [take_samples(style_takes(style, split)) for style in model.speeds]
-
-
 def mean_error(model: Model, samples: list[Samples], *, table: bool = False) -> float:
     """One-step error in centimetres over the built-in styles. With `table`, phases are rounded down to it."""
     if table:
@@ -94,14 +89,33 @@ def mean_error(model: Model, samples: list[Samples], *, table: bool = False) -> 
     return sum(errors) / len(errors)
 
 
+def errors_by_form() -> dict[str, float]:
+    """One-step error on the test takes: the shipped controller, its phase table, and its twin in CP form."""
+    dense, factored = load_model(), load_model(checkpoints.DATA / "controller-cp.safetensors")
+    test = [take_samples(style_takes(style, "test")) for style in dense.speeds]
+    return {
+        "dense": mean_error(dense, test),
+        "table": mean_error(dense, test, table=True),
+        "CP form": mean_error(factored, test),
+    }
+
+
+@dataclass(frozen=True)
+class Compression:
+    """Measure the shipped controller against its phase table and its twin in CP form."""
+
+    def run(self, run: Run) -> None:
+        results.record(run.name, errors_by_form(), run.out)
+
+
 @dataclass(frozen=True)
 class NetworkRanks:
     """The whole network in CP form at several ranks, beside the dense one, with equal training."""
 
-    ranks: tuple[int | None, ...] = (None, 30, 60, 100, 150)
+    ranks: tuple[int | None, ...] = (None, 30, 60, 100, 200)
     settings: Pretraining = field(
         default_factory=lambda: Pretraining(
-            schedule=Schedule(8000, 1024, 2e-3, weight_decay=0.05, report_every=12_000, graphed=True)
+            schedule=Schedule(2000, 256, 3e-3, weight_decay=0.05, report_every=2000, graphed=True)
         )
     )
 

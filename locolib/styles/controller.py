@@ -102,19 +102,19 @@ def stride(
     return outputs, phase - phase.floor()
 
 
-def _standing(outputs: Tensor, stillness: Tensor | float) -> Tensor:
-    return firmed(outputs[:, STANDING.start]) * stillness
+def _standing(outputs: Tensor, stillness: Tensor) -> Tensor:
+    return firmed(outputs[:, STANDING.start]).clamp(stillness - 1, stillness)
 
 
 def decode(
     outputs: Float[Tensor, "batch 285"],
     root: Float[Tensor, "batch 3"],
-    stillness: Float[Tensor, " batch"] | float = 1.0,
+    stillness: Float[Tensor, " batch"],
 ) -> Frame:
     """The predicted rotations on the rig's own bones, set down at `root`.
 
     `stillness` caps the standing. Standing slows the phase, and slow legs look like standing, so without a
-    cap a slow walk could talk itself to a halt.
+    cap a slow walk could talk itself to a halt. Above 1 it is a floor too, so that feet at rest never stir.
     """
     # Turning the axes takes one product for each character, where turning the finished pose takes 42.
     place, yaw = as_root(root)
@@ -135,11 +135,3 @@ def stacked(frames: list[Frame]) -> Frame:
         for column in zip(*((*frame.pose, *frame[1:]) for frame in frames), strict=True)
     )
     return Frame(Pose(rotations, positions), *rest)
-
-
-def __getattr__(name: str) -> object:
-    if name != "roll_out":
-        raise AttributeError(name)
-    from locolib.styles.rollout import roll_out
-
-    return roll_out

@@ -12,9 +12,9 @@ from locolib import datasets
 from locolib.errors import InputError
 from locolib.motion.rig import mirrored
 from locolib.styles.features import Labelled, Samples
+from locolib.styles.habits import Habits
 from locolib.styles.rehearsal import Repertoire, rehearse
 from locolib.styles.stride import Stride, straight
-from locolib.styles.habits import Habits
 from locolib.styles.style import Speeds
 
 STYLES = ("active", "elderly", "exhausted", "feminine", "masculine", "normal", "youthful")

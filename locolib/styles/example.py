@@ -42,7 +42,7 @@ def find_example(clip: Clip) -> Clip:
         clip, take = looped, Labelled.of(looped)
     if not take.gait.cycles:
         raise InputError(
-            f"No gait was found: a style needs left and right steps in turn, and this has {len(take.gait.steps)} "
+            f"No gait was found: it needs left and right steps in turn, and has {len(take.gait.steps)} "
             "step(s) that make no whole stride."
         )
     span = _best_span(take)
@@ -120,7 +120,7 @@ def _looped(clip: Clip) -> Clip | None:
 
 
 def _postures(clip: Clip) -> Float[Tensor, "time 129"]:
-    """Axes and hips in the root frame, and one frame more: a loop often leaves out its repeated last frame."""
+    """Axes and hips in the root frame, and one frame more, as a loop often leaves out its last."""
     pose = clip.pose()
     root = root_path(pose.positions)
     local = root._replace(yaw=root.yaw.mean().expand_as(root.yaw)).to_local(pose)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from locolib.styles.compression import NetworkRanks
+from locolib.styles.compression import Compression, NetworkRanks
 from locolib.styles.corpus import STYLES
 from locolib.styles.gallery import Gallery, OtherPerformers
 from locolib.styles.held_out import HeldOut
@@ -13,7 +13,7 @@ from locolib.training import Experiment, Schedule
 
 EXPERIMENTS: dict[str, Experiment] = {
     "controller": Pretraining(),
-    "controller-cp": Pretraining(shape=Shape(rank=100)),
+    "controller-cp": Pretraining(shape=Shape(rank=200)),
     "controller-published": PUBLISHED,
     "controller-plain": replace(PUBLISHED, shape=Shape(width=640, points=1, body_weight=0.1)),
     "controller-published-size": replace(
@@ -22,6 +22,7 @@ EXPERIMENTS: dict[str, Experiment] = {
         schedule=Schedule(144_400, 32, 1e-4, warmup=0, final_rate=1, report_every=5776, graphed=True),
     ),
     "network-ranks": NetworkRanks(),
+    "compression": Compression(),
     "steering": Steering(),
     "gallery": Gallery(),
     "other-performers": OtherPerformers(),

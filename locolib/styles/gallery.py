@@ -7,6 +7,7 @@ import torch
 from tqdm.auto import tqdm
 
 from locolib import checkpoints, datasets, results
+from locolib.errors import InputError
 from locolib.metrics import jerk, nearest_style, skate, style_signature, total_turn
 from locolib.motion.clip import Clip
 from locolib.motion.rig import FPS
@@ -113,7 +114,11 @@ class OtherPerformers:
             seen, test = (Labelled.of(half).samples() for half in (first, second))
             variants = {("no adapter", 0): zeroed(model)}
             for seconds in (1, 3, 5):
-                style = fit_style([shot(first, seconds)], name, model, device=run.device)
+                try:
+                    example = shot(first, seconds)
+                except InputError:  # a second of a very slow gait holds no whole step
+                    continue
+                style = fit_style([example], name, model, device=run.device)
                 variants["CP adapter", seconds] = Fitted(
                     model.network, style.adapters, half_bytes(style.adapters)
                 )

@@ -68,7 +68,7 @@ def train_autoencoder(takes: Sequence[Channels], steps: int, device: str = "cpu"
     def loss(rows: Tensor, progress: Tensor) -> Tensor:
         return ((model.decode(model.encode(windows[rows])) - windows[rows]) / model.scale).square().mean()
 
-    train(model, loss, len(windows), Schedule(steps, 64, graphed=True))
+    train(model, loss, len(windows), Schedule(steps, 16, 2e-3, graphed=True))
     return model.requires_grad_(False)
 
 

@@ -78,11 +78,12 @@ class HeldOut:
     """Every few-shot variant, with one style left out of pretraining."""
 
     style: str
+    width: int = 128  # half the shipped width, so that all seven styles rotate in half an hour on one core
     schedule: Schedule = field(
-        default_factory=lambda: Schedule(4500, 768, 2e-3, weight_decay=0.05, report_every=6000, graphed=True)
+        default_factory=lambda: Schedule(2400, 256, 3e-3, weight_decay=0.05, report_every=2400, graphed=True)
     )
     fitting: Fitting = field(default_factory=Fitting)
-    rehearsals: int = 200
+    rehearsals: int = 70
     lengths: tuple[float, ...] = (3, 1, 5)  # seconds; learning rates are tuned on the first
 
     def run(self, run: Run) -> None:
@@ -91,12 +92,22 @@ class HeldOut:
         trial = Trial(self.style, run.device)
         others = tuple(style for style in STYLES if style != self.style)
         rows: list[dict[str, Any]] = []
-        result: dict[str, Any] = {"device": run.device, "rows": rows}
+        result: dict[str, Any] = {
+            "width": self.width,
+            "samples": self.schedule.steps * self.schedule.batch,
+            "rows": rows,
+        }
         recipes = {"ours": Pretraining(rehearsals=self.rehearsals), "published": PUBLISHED}
         for recipe, settings in recipes.items():
-            settings = replace(settings, styles=others, schedule=self.schedule)
+            settings = replace(
+                settings,
+                shape=replace(settings.shape, width=self.width),
+                styles=others,
+                schedule=self.schedule,
+            )
             corpus = settings.corpus(run.seed)
-            models = {kind: replace(settings, adapter=kind).fit(run, corpus) for kind in KINDS}
+            kinds = KINDS[:1] if recipe == "ours" else KINDS
+            models = {kind: replace(settings, adapter=kind).fit(run, corpus) for kind in kinds}
             for method, seconds, fitted in self._variants(trial, models, recipe == "ours"):
                 loops = LOOPS if seconds in (0, self.lengths[0]) else (LOOPS[0], LOOPS[2])
                 rows.append(
@@ -115,7 +126,7 @@ class HeldOut:
     ) -> Iterator[tuple[str, float, Fitted]]:
         cp, schedule = models["cp"], self.fitting.schedule
         yield "no adapter", 0, zeroed(cp)
-        longer = replace(schedule, steps=4 * schedule.steps, batch=512, learning_rate=1e-2, weight_decay=0.0)
+        longer = replace(schedule, steps=3 * schedule.steps, batch=192, learning_rate=1e-2, weight_decay=0.0)
         dropout = cp.record["settings"]["dropout"]
         yield "all takes", 0, fit_directly(cp, trial.everything, longer, dropout=dropout, device=trial.device)
 
@@ -154,7 +165,7 @@ class HeldOut:
 
         takes = datasets.takes("bandai2", others, ("walk", *TURNS), "train")
         model = gram.train_autoencoder(
-            [channels(take.clip) for take in takes], self.schedule.steps // 3, trial.device
+            [channels(take.clip) for take in takes], self.schedule.steps // 8, trial.device
         )
         plain = "normal" if "normal" in others else "feminine"
 

@@ -160,7 +160,7 @@ def fit_adapters(
 
 
 def rollout_scores(network: Backbone, candidates: Adapters, lesson: Lesson) -> Float[Tensor, " candidate"]:
-    """How far each candidate strays from the example, and how much it slides, when turning with no foot lock."""
+    """How far each candidate strays from the example, plus how much it slides, in turns with no lock."""
     count, device = len(candidates), candidates.bias.device
     way = torch.tensor([0.5, -0.5])[:, None] * torch.arange(WARM_UP + 75) / 30
     commands = torch.stack([lesson.speeds.walk * way.sin(), lesson.speeds.walk * way.cos(), way], -1)

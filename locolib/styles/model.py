@@ -13,9 +13,9 @@ from torch import Tensor
 
 from locolib import checkpoints
 from locolib.styles.adapters import Adapters, Kind, fresh_adapters
-from locolib.styles.network import Backbone, Shape
 from locolib.styles.features import Samples
 from locolib.styles.habits import Habits
+from locolib.styles.network import Backbone, Shape
 from locolib.styles.style import Speeds, Style
 from locolib.training import seeded
 

@@ -39,9 +39,10 @@ class Plan(NamedTuple):
         return Plan(lags, torch.cat([self.trail[:, 1:], root[:, None]], 1))
 
     def stillness(self) -> Float[Tensor, " batch"]:
-        """1 when the root is at rest, falling to 0 by 0.1 m/s or by a slow turn."""
+        """0 at 0.1 m/s or in a slow turn, 1 when the root has just come to rest, and 2 when it has stayed."""
         motion = torch.cat([self.lags[:, 1, :2], self.lags[:, 0, 2:] - self.lags[:, 2, 2:]], 1)
-        return (1.25 - motion.norm(dim=1) / 0.08).clamp(0, 1)
+        lately = (self.trail[:, -1] - self.trail[:, SPACING]).norm(dim=1)
+        return (1.25 - motion.norm(dim=1) / 0.08).clamp(0, 1) * (2.2 - lately / 0.08).clamp(1, 2)
 
     def trajectory(self) -> Float[Tensor, "batch 12 3"]:
         """The past, and the future if the first lag held still. A sudden command so reaches it gradually."""

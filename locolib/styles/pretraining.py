@@ -25,10 +25,10 @@ class Pretraining:
     rank: int = 30
     schedule: Schedule = field(
         default_factory=lambda: Schedule(
-            40_000, 1024, 1.5e-3, weight_decay=0.05, report_every=2000, graphed=True
+            20_000, 512, 2e-3, weight_decay=0.05, report_every=1000, graphed=True
         )
     )
-    rehearsals: int = 600  # for each style; with none, only real takes are used
+    rehearsals: int = 400  # for each style; with none, only real takes are used
     dropout: float = 0.0
     unsettle: bool = True  # disturb the last pose, so that the network recovers from its own errors
     centred: bool = True  # take each style's mean pose out of the data
@@ -105,13 +105,17 @@ class Pretraining:
         self.fit(run, resume=path.with_suffix(".resume")).save(path)
 
 
-# The paper's recipe at our width: real takes only, dropout before every layer, and its faint L1 term.
-PUBLISHED = Pretraining(
+@dataclass(frozen=True)
+class PaperPretraining(Pretraining):
+    """A controller by the paper's recipe: real takes only, dropout before every layer, a faint L1 term."""
+
+
+PUBLISHED = PaperPretraining(
     Shape(body_weight=0.1),
     rehearsals=0,
     dropout=0.3,
     unsettle=False,
     centred=False,
     l1=0.01 / 38,
-    schedule=Schedule(15_000, 1024, 1.5e-3, report_every=1000, graphed=True),
+    schedule=Schedule(4000, 384, 2e-3, report_every=1000, graphed=True),
 )

@@ -46,7 +46,7 @@ def published_roll_out(
         )
         carried = before.flatten(1) + outputs[:, features.VELOCITIES]
         outputs[:, features.POSITIONS] = (outputs[:, features.POSITIONS] + carried) / 2
-        frames.append(decode(outputs, trail[:, -1]))
+        frames.append(decode(outputs, trail[:, -1], torch.ones_like(phase)))
 
         now = placed_at(trail[:, -1], outputs[:, : features.TURN.stop])[:, None]
         trail = torch.cat([trail[:, 1:], now], 1)

@@ -80,7 +80,7 @@ def path_following(style: str) -> dict[str, float]:
 
 
 def response(style: str = "normal") -> dict[str, float]:
-    """Seconds to make 90% of a change, judged from the body, and centimetres that standing feet move in 3 s."""
+    """Seconds for the body to make 90% of a change, and centimetres that standing feet move in 3 s."""
     speeds = find_style(style).speeds
 
     def delay(before: float, cue: Cue, start: float, goal: float) -> float:

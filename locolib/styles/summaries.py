@@ -27,7 +27,7 @@ def held_out(recipe: str, method: str, length: float, *keys: str) -> np.ndarray:
 
 
 def closed(recipe: str, method: str, length: float) -> np.ndarray:
-    """For each style, the part of the way in one-step error from no adapter to one fitted on all its takes."""
+    """The part of the way, in one-step error, from no adapter to one fitted on all a style's takes."""
     none, best = (held_out(recipe, name, 0, "one step") for name in ("no adapter", "all takes"))
     return (none - held_out(recipe, method, length, "one step")) / (none - best)
 
@@ -35,3 +35,15 @@ def closed(recipe: str, method: str, length: float) -> np.ndarray:
 def spread(values: np.ndarray, digits: int = 2) -> str | None:
     """The mean and standard deviation as text, or None for a measure that does not apply."""
     return None if np.isnan(values).any() else f"{values.mean():.{digits}f} ± {values.std(ddof=1):.{digits}f}"
+
+
+def verdict(claim: str, holds: np.ndarray, evidence: str) -> dict[str, str]:
+    """A table row for a claim that holds, or not, for each held-out style. One exception is allowed."""
+    count = int(holds.sum())
+    word = "reproduced" if count >= len(holds) - 1 else "partly" if count > 1 else "not reproduced"
+    return {
+        "The paper's claim": claim,
+        "Verdict": word,
+        "Holds for": f"{count} of {len(holds)}",
+        "Evidence": evidence,
+    }

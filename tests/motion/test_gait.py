@@ -19,7 +19,7 @@ CYCLE, SWING, STRIDE = 36, 14, 0.8  # frames, frames, metres
 
 
 def march(frames=150, slide=0.0):
-    """The left foot swings about frame 9 of each cycle and the right about frame 27. Planted feet drift by `slide`."""
+    """The left foot swings about frame 9 of a cycle, the right about 27. All drifts by `slide` m/s."""
     time = torch.arange(frames).float()
     cycles = (time[:, None] - torch.tensor([9.0, 27.0]) + SWING / 2) / CYCLE
     through = (cycles % 1 * CYCLE / SWING).clamp(max=1)
