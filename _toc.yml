@@ -8,11 +8,11 @@ parts:
     chapters:
       - file: notebooks/motion-as-data
       - file: notebooks/bring-your-own-rig
-  # - caption: Styles from a few steps
-  #   chapters:
-  #     - file: notebooks/phase-splines
-  #     - file: notebooks/residual-adapters
-  #     - file: notebooks/cp-compression
+  - caption: Styles from a few steps
+    chapters:
+      - file: notebooks/phase-splines
+      - file: notebooks/residual-adapters
+      - file: notebooks/cp-compression
   # - caption: Filling gaps
   #   chapters:
   #     - file: notebooks/recurrent-transition-networks
@@ -21,12 +21,18 @@ parts:
   - caption: Performing as a character
     chapters:
       - file: notebooks/context-matching
+  - caption: Into a game
+    chapters:
+      - file: notebooks/real-time
   - caption: Reference
     chapters:
+      - file: book/walking
       - file: book/formats
       - file: book/rigs
       - file: book/characters
       - file: book/data
       - file: book/training
       - file: book/viewer
-  #     - file: book/architecture
+      - file: book/graphs
+      - file: book/benchmarks
+      - file: book/architecture

@@ -42,7 +42,7 @@ def torch_character(name: str) -> Character:
 
 
 @torch.no_grad()
-def frame(rounds: int = 11) -> dict[str, float]:
+def frame(rounds: int = 7) -> dict[str, float]:
     """Microseconds for one frame of one walker, on one core."""
     model, slow, mix = load_model(), torch_model(), torch.ones(1, 1)
     network, adapters = model.network, model.style("normal").adapters
@@ -63,7 +63,7 @@ def frame(rounds: int = 11) -> dict[str, float]:
     return per_frame(jobs, rounds)
 
 
-def stages(rounds: int = 9) -> dict[str, float]:
+def stages(rounds: int = 5) -> dict[str, float]:
     """Where the microseconds of a long walk's frame go."""
     model, spent = load_model(), defaultdict[str, float](float)
     adapters, clip = model.style("normal").adapters, walk(seconds=60)
@@ -88,7 +88,7 @@ def stages(rounds: int = 9) -> dict[str, float]:
 
 
 @torch.no_grad()
-def crowd(rounds: int = 9) -> dict[str, dict[str, float]]:
+def crowd(rounds: int = 5) -> dict[str, dict[str, float]]:
     """Milliseconds for one step of a crowd in all the built-in styles, beside the batched step in torch."""
     model, jobs = load_model(), dict[str, Job]()
     for count in (100, 1000):
@@ -104,7 +104,7 @@ def crowd(rounds: int = 9) -> dict[str, dict[str, float]]:
     return {name: {"one core": 1000 * one[name], "two cores": 1000 * two[name]} for name in jobs}
 
 
-def stream(rounds: int = 9) -> dict[str, float]:
+def stream(rounds: int = 5) -> dict[str, float]:
     """Microseconds for one pushed frame of MOCHA on one core, from the user's rig to the character's."""
     clip, jobs = walk(turn=20, seconds=10), {}
     for body, sparse in (("full body", False), ("six points", True)):
@@ -116,7 +116,7 @@ def stream(rounds: int = 9) -> dict[str, float]:
 
 
 @torch.no_grad()
-def filler(rounds: int = 9) -> dict[str, float]:
+def filler(rounds: int = 5) -> dict[str, float]:
     """Milliseconds for the filler's network on a gap of one second, and for opening its graph."""
     network, inputs = load_filler(), first_inputs()
     jobs: dict[str, tuple[Job, int]] = {
