@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from jaxtyping import Float
 from torch import Tensor
@@ -105,20 +105,16 @@ class Crowd:
 
     def step(self, commands: Any) -> Frame:
         """Advance everyone by a thirtieth of a second, under [character, 3] commands or one for all."""
-        advance, threads = partial(_Group.step, commands=self._allowed(commands)), torch.get_num_threads()
-        shared = self.device == "cpu" and threads > 1 and len(self._groups) > 1
-        parts = list((_pool(threads).map if shared else map)(advance, self._groups))
-        rotations, positions, *rest = (
-            self._in_order([part[name] for part in parts]) for name in (*Pose._fields, *Frame._fields[1:])
-        )
+        with _torch_on_one_thread() as threads:
+            advance = partial(_Group.step, commands=self._allowed(commands))
+            shared = self.device == "cpu" and threads > 1 and len(self._groups) > 1
+            parts = list((_pool(threads).map if shared else map)(advance, self._groups))
+            rotations, positions, *rest = (
+                torch.cat([part[name] for part in parts]).index_select(0, self._order)
+                for name in (*Pose._fields, *Frame._fields[1:])
+            )
         self.frame = Frame(Pose(rotations, positions), *rest)
         return self.frame
-
-    def _in_order(self, parts: list[Tensor]) -> Tensor:
-        if self.device != "cpu":
-            return torch.cat(parts)[self._order]
-        # Torch would wake its own threads, which then spin on the cores that the next step needs.
-        return torch.from_numpy(np.concatenate([part.numpy() for part in parts])[self._order.numpy()])
 
     def _allowed(self, commands: Any) -> Float[Tensor, "character 3"]:
         velocity, yaw = self._checked(commands, 3, "commands").split([2, 1], 1)
@@ -159,6 +155,17 @@ def _placed(network: Backbone, commands: Tensor, mix: Tensor, places: Tensor) ->
     position, yaw = (part[:, None, None] for part in as_root(trail[:, -1]))
     lock = state.lock._replace(feet=rotate(yaw_matrix(yaw), state.lock.feet) + position)
     return state._replace(plan=state.plan._replace(trail=trail), lock=lock)
+
+
+@contextmanager
+def _torch_on_one_thread() -> Iterator[int]:
+    """Gives how many it had. Even a small cosine wakes them, and they then spin on the groups' cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield threads
+    finally:
+        torch.set_num_threads(threads)
 
 
 @cache

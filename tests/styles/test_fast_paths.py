@@ -3,6 +3,7 @@
 import copy
 import math
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -73,15 +74,17 @@ def test_each_member_of_a_crowd_keeps_its_own_style_place_and_command(model):
     assert metrics.skate(together).max() < 0.1
 
 
-def test_a_crowd_is_the_same_in_torch_and_on_two_threads(unfinished, monkeypatch):
+def test_a_crowd_is_the_same_in_torch_and_on_two_threads(unfinished, monkeypatch, request):
     def ending(**options):
         crowd = locolib.Crowd(["normal", "youthful"] * 3, commands=(0.5, 0.5, math.pi / 4), **options)
         return crowd.step((0, 0, 0)).pose.positions
 
     expected = ending(model=unfinished)
     monkeypatch.setattr("locolib.styles.crowd._CPU_GROUP", (2, 8))
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
     assert_close(ending(), expected, atol=1e-3, rtol=0)
+    assert torch.get_num_threads() == 2
 
 
 def test_a_crowd_holds_speeds_to_each_style(model):
