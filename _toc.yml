@@ -13,11 +13,9 @@ parts:
       - file: notebooks/phase-splines
       - file: notebooks/residual-adapters
       - file: notebooks/cp-compression
-  # - caption: Filling gaps
-  #   chapters:
-  #     - file: notebooks/recurrent-transition-networks
-  #     - file: notebooks/terrain
-  #     - file: notebooks/any-length
+  - caption: Filling gaps
+    chapters:
+      - file: notebooks/any-length
   - caption: Performing as a character
     chapters:
       - file: notebooks/context-matching
@@ -29,6 +27,7 @@ parts:
       - file: book/walking
       - file: book/formats
       - file: book/rigs
+      - file: book/transitions
       - file: book/characters
       - file: book/data
       - file: book/training

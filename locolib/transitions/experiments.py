@@ -1,6 +1,6 @@
 """What `locolib train` runs to remake this method's checkpoints and recorded tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from statistics import geometric_mean
@@ -19,12 +19,11 @@ from locolib.transitions.filler_validation import gap_ratios, trials
 from locolib.transitions.ground import Ground, landscape
 from locolib.transitions.rtn import PAST, RTN, RTNSize, Variant
 from locolib.transitions.rtn_training import train_rtns
-from locolib.transitions.tables import LANDSCAPES, TABLES
+from locolib.transitions.tables import FILLER_TABLES, LANDSCAPES, RTN_TABLES, Table
 from locolib.transitions.windows import flat_locomotion, positions_of, sets
 
-_FILLER_SCHEDULE = Schedule(
-    20_000, 512, 1.5e-3, weight_decay=0.05, betas=(0.9, 0.98), clip=1.0, report_every=2000, graphed=True
-)
+# What a CPU core does in a quarter of an hour. Validation is still improving at its end.
+_FILLER_SCHEDULE = Schedule(4000, 96, 1.3e-3, weight_decay=0.02, betas=(0.9, 0.98), clip=1.0, graphed=True)
 UNSEEN = ("giant", "old", "musical", "childish", "dance-short", "kick", "punch", "slash", "skip")
 ABLATIONS = {
     "as published": Variant(),
@@ -188,13 +187,15 @@ class TerrainTraining(RTNTraining):
 
 @dataclass(frozen=True)
 class Scoring:
-    """Score the committed transition networks on the test takes, and record the book's tables."""
+    """Score trained transition networks on the test takes, and record the tables."""
+
+    tables: Sequence[Callable[[], Table]]
 
     def run(self, run: Run) -> None:
         if run.data:
             raise InputError("These tables are of the book's own test takes, so leave out --data.")
-        for name, table in TABLES.items():
-            record(name, table(), run.out)
+        for table in self.tables:
+            record(table.__name__.replace("_", "-"), table(), run.out)
 
 
 def _rtn_schedule(steps: int, batch: int, rate: float) -> Schedule:
@@ -203,6 +204,10 @@ def _rtn_schedule(steps: int, batch: int, rate: float) -> Schedule:
 
 EXPERIMENTS: dict[str, Experiment] = {
     "filler": FillerTraining(),
+    "filler-long": FillerTraining(
+        FillerSize(dropout=0.05),
+        schedule=replace(_FILLER_SCHEDULE, steps=20_000, batch=1024, learning_rate=2e-3, weight_decay=0.05),
+    ),
     "filler-designs": FillerDesigns(),
     "rtn": RTNTraining(RTNSize(256), _rtn_schedule(6000, 512, 3e-3), checkpoint=weights.FLAT_RTN),
     "rtn-published-size": RTNTraining(RTNSize(), _rtn_schedule(6000, 512, 2e-3)),
@@ -212,5 +217,6 @@ EXPERIMENTS: dict[str, Experiment] = {
         _rtn_schedule(2000, 256, 3e-3),
         {"with the patch": Variant(), "without": Variant(patch=False)},
     ),
-    "transition-tables": Scoring(),
+    "filler-tables": Scoring(FILLER_TABLES),
+    "rtn-tables": Scoring(RTN_TABLES),
 }

@@ -29,7 +29,7 @@ class FillerSize:
     plan: int = 48  # numbers at each knot
     decoder: int = 256
     heads: int = 4  # mixtures of the context's own velocities; 0 turns that path off
-    dropout: float = 0.1
+    dropout: float = 0.0
 
 
 class Draft(NamedTuple):

@@ -17,7 +17,7 @@ from locolib.transitions.context import Context, context_at, find_slots
 from locolib.transitions.curves import to_clip, to_curves
 from locolib.transitions.filler import NOISE, Filler
 from locolib.transitions.gaps import edges_of, near_gaps
-from locolib.transitions.seams import MARGIN, interpolated, smooth_seams
+from locolib.transitions.seams import interpolated, seam_margin, smooth_seams
 
 _TOO_BRIEF = 0.045  # seconds from edge to edge, below which the smoothest curve is the best guess
 _SEAM = 0.03  # seconds over which a seam is smoothed
@@ -56,14 +56,14 @@ def fill_unknown(
     inner = torch.ones_like(known)
     inner[usable[0] : usable[-1]] = known[usable[0] : usable[-1]]
     edges = edges_of(inner)
-    frames = near_gaps(inner, MARGIN).nonzero()[:, 0]
+    frames = near_gaps(inner, seam_margin(clip.fps)).nonzero()[:, 0]
     frames = frames[(frames >= usable[0]) & (frames <= usable[-1])]
     free, lengths = ~inner[frames], edges[:, 1] - edges[:, 0]
     draft = interpolated(clip, known, frames)
 
     learned = lengths / clip.fps >= _TOO_BRIEF
     modelled = torch.zeros_like(free).masked_scatter(free, learned.repeat_interleave(lengths - 1))
-    reach = torch.where(modelled, min(max(_SEAM * clip.fps, 0.8), 2.5), 10.0)
+    reach = torch.where(modelled, max(_SEAM * clip.fps, 0.8), max(0.1 * clip.fps, 10.0))
     if learned.any():
         curves, contacts, lifts = _predict(clip, known, edges[learned], bridge, filler, seed)
         plain = picked(draft, modelled)

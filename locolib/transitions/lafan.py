@@ -56,7 +56,7 @@ def benchmark(
     methods: dict[str, Callable[[Clip], Clip]], takes: Sequence[Take], deviation: Float[Tensor, "63"]
 ) -> dict[str, dict[str, float]]:
     """Each method's three measures at each gap. It is handed ten frames, the gap and one target frame."""
-    windows = cut(takes, 65, 40)
+    windows = thinned(cut(takes, 65, 40), 100)
     frames = _frames(_poses(windows))
 
     def channels(clips: Sequence[Clip]) -> tuple[Tensor, Tensor]:

@@ -11,9 +11,18 @@ from torch import Tensor
 from locolib.motion.clip import Clip, slerp
 from locolib.motion.rotations import unit
 from locolib.transitions.curves import continuous
+from locolib.transitions.gaps import near_gaps
 
-MARGIN = 3  # known frames that a seam looks at
+MARGIN = 3  # frames on each side that a third difference across a seam touches
+_TREND = 0.1  # seconds of known motion that a seam continues
+_JITTER = 0.015  # seconds; faster wiggles in that motion are the sensor's, and are not continued
+_LONGEST_REACH = 30.0  # frames; beyond it the equations lose their precision
 _THIRD_DIFFERENCE = (-1.0, 3.0, -3.0, 1.0)
+
+
+def seam_margin(fps: float) -> int:
+    """How many known frames on each side of a gap `smooth_seams` wants."""
+    return MARGIN + round(_TREND * fps)
 
 
 def interpolated(clip: Clip, known: Bool[Tensor, " time"], frames: Int[Tensor, " frame"]) -> Clip:
@@ -44,9 +53,12 @@ def smooth_seams(clip: Clip, known: Bool[Tensor, " time"], reach: Float[Tensor, 
         return clip
     signed = continuous(clip.rotations)
     values = torch.cat([signed, clip.translations], -1).flatten(1).double().numpy()
-    free = (~known).numpy()
+    # Known frames near a gap may give a little in the solve, though not in the result. Its edges may not.
+    yielding = near_gaps(known, round(_TREND * clip.fps)) & ~near_gaps(known, 1)
+    reach = torch.where(known, _JITTER * clip.fps, reach).clamp(max=_LONGEST_REACH)
+    free = (~known | yielding).numpy()
     jolts = np.diff(values, 3, axis=0)
-    jolts[np.convolve(free, np.ones(4), "valid") == 4] = 0
+    jolts[np.convolve((~known).numpy(), np.ones(4), "valid") == 4] = 0
 
     # The normal equations are banded, so time grows only as the number of frames.
     bands, pull = np.zeros((4, len(free))), np.zeros_like(values)
@@ -62,5 +74,6 @@ def smooth_seams(clip: Clip, known: Bool[Tensor, " time"], reach: Float[Tensor, 
         .to(signed)
         .view(len(clip), -1, 7)
     )
+    change[known] = 0
     rotations = torch.where(known[:, None, None], clip.rotations, unit(signed + change[..., :4]))
     return replace(clip, rotations=rotations, translations=clip.translations + change[..., 4:])

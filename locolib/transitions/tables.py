@@ -1,13 +1,13 @@
-"""The book's tables, from the committed checkpoints and the test takes."""
+"""Tables of scores, from the checkpoints in their default places."""
 
-from collections.abc import Callable
 from typing import Any
 
 from locolib import datasets
 from locolib.transitions import filler_scores, lafan, rtn_scores
+from locolib.transitions.filler_validation import gap_ratios, trials
 from locolib.transitions.ground import landscape
 from locolib.transitions.ground_fitting import patch_library
-from locolib.transitions.weights import TERRAIN_RTNS, load_rtns
+from locolib.transitions.weights import TERRAIN_RTNS, load_filler, load_rtns
 from locolib.transitions.windows import flat_locomotion, positions_of, sets, thinned
 
 LANDSCAPES = {"train": 0, "validation": 1, "test": 2}  # seeds of the generated ground
@@ -26,6 +26,10 @@ def rtn_test() -> Table:
     }
 
 
+def rtn_keys() -> Table:
+    return filler_scores.rtn_key_scores(_turning_walks(), load_rtns()["RTN"])
+
+
 def terrain_test() -> Table:
     """No take of real uneven ground was trained on, so all of them serve as a test."""
     rtns, ground = load_rtns(TERRAIN_RTNS), landscape(LANDSCAPES["test"])
@@ -40,9 +44,9 @@ def terrain_test() -> Table:
 
 def filler_gaps() -> Table:
     return {
-        f"{name}, {gap} frames": filler_scores.gap_scores(takes, gap, most=400)
+        f"{name}, {gap}": filler_scores.gap_scores(takes, gap, most=100)
         for name, takes in sets("test").items()
-        for gap in (1, *lafan.GAPS, 60, 90)
+        for gap in (*lafan.GAPS, 90)
     }
 
 
@@ -62,29 +66,24 @@ def filler_lafan() -> Table:
 def filler_keys() -> Table:
     turns = _turning_walks()
     return {
-        "filler, bare poses": filler_scores.key_scores(turns, 30),
-        "filler, with velocities": filler_scores.key_scores(turns, 30, velocities=True),
-        "RTN, with velocities": filler_scores.rtn_key_scores(turns, load_rtns()["RTN"]),
+        "bare poses": filler_scores.key_scores(turns, 30),
+        "with velocities": filler_scores.key_scores(turns, 30, velocities=True),
     }
 
 
 def filler_compression() -> Table:
-    turns = thinned(_turning_walks(), 60)
+    turns = thinned(_turning_walks(), 15)
     return {
         name: [filler_scores.key_scores(turns, spacing, velocities) for spacing in SPACINGS]
         for name, velocities in (("bare poses", False), ("with velocities", True))
     }
 
 
-TABLES: dict[str, Callable[[], Table]] = {
-    table.__name__.replace("_", "-"): table
-    for table in (
-        rtn_test,
-        terrain_test,
-        filler_gaps,
-        filler_against_rtn,
-        filler_lafan,
-        filler_keys,
-        filler_compression,
-    )
-}
+def filler_doubt() -> Table:
+    """Validation gap ratios of the bare network, as it doubts itself more."""
+    checks = trials(sets("validation"), most=100)
+    return {f"{doubt:g}": gap_ratios(load_filler(), checks, doubt=doubt) for doubt in (0.0, 0.5, 3.0)}
+
+
+FILLER_TABLES = (filler_gaps, filler_lafan, filler_keys, filler_compression, filler_doubt)
+RTN_TABLES = (rtn_test, rtn_keys, terrain_test, filler_against_rtn)

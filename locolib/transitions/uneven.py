@@ -43,7 +43,7 @@ def fill_on_ground(
             draft.rotations[given],
             draft.translations[given],
         )
-        lifted = smooth_seams(lifted, given, torch.ones(len(frames)))
+        lifted = smooth_seams(lifted, given, torch.full((len(frames),), clip.fps / 30))
         rotations[frames], translations[frames] = lifted.rotations, lifted.translations
     return replace(clip, rotations=rotations, translations=translations)
 
