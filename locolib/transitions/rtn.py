@@ -85,7 +85,7 @@ class RTN(nn.Module):
         with torch.no_grad():
             self.gates.bias[width : 2 * width] += 1  # start by remembering
             for parameter in self.decoder[-1].parameters():
-                parameter *= 0.1
+                parameter.mul_(0.1)
         self.frames, self.velocities, self.offsets = (
             Standardiser(SIZE),
             Standardiser(SIZE),
