@@ -2,15 +2,23 @@
 
 import time
 from dataclasses import replace
+from unittest.mock import patch
 
 import torch
+from torch import Tensor
 
 from locolib import results
+from locolib.styles.layers import PerSamplePhaseLinear
 from locolib.styles.pretraining import PUBLISHED
 from locolib.training import History, Run, Schedule
 
 PAPER_SAMPLES = 4_620_800  # 144,400 steps of 32
-ORIGINAL_STEPS = 360
+ORIGINAL_STEPS = 240
+
+
+def blended_in_one_product(layer: PerSamplePhaseLinear, x: Tensor, blend: Tensor) -> Tensor:
+    """The fastest way that still builds a matrix for each sample, which the original does not use."""
+    return (x.unsqueeze(1) @ torch.tensordot(blend, layer.weight, 1)).squeeze(1) + blend @ layer.bias
 
 
 def main() -> None:
@@ -24,8 +32,11 @@ def main() -> None:
         return History(**settings.fit(Run("benchmark"), corpus).record["history"])
 
     began = time.perf_counter()
+    with patch.object(PerSamplePhaseLinear, "forward", blended_in_one_product):
+        improved = fit(True, ORIGINAL_STEPS, 32, 1e-3, 3)
     runs = {
         "per-sample weights": (32, fit(True, ORIGINAL_STEPS, 32, 1e-3, 3)),
+        "per-sample, blended in one product": (32, improved),
         "stacked, equal batch": (32, fit(False, ORIGINAL_STEPS, 32, 1e-3, 3)),
         "stacked, our batch": (512, fit(False, 180, 512, 3e-3, 9)),
     }

@@ -1,6 +1,7 @@
 """The one training loop: seeded, resumable, and the same on a CPU, a GPU and several processes."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -123,7 +124,8 @@ def train(
     graphed = schedule.graphed and device.type == "cuda"
     advance = shared_step if shared else _replayed(step) if graphed else step
     done = history.steps[-1] if history.steps else 0
-    bar = tqdm(desc=label, total=schedule.steps, initial=done, disable=None if label else True, leave=False)
+    hidden = not label or "TQDM_DISABLE" in os.environ  # None then leaves it to whether anyone is watching
+    bar = tqdm(desc=label, total=schedule.steps, initial=done, disable=hidden or None, leave=False)
     with bar, _isolated(device, schedule.tf32):
         for start in range(done, schedule.steps, schedule.report_every):
             stop, began = min(start + schedule.report_every, schedule.steps), time.perf_counter()

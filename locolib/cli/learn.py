@@ -5,6 +5,7 @@ from typing import Annotated
 
 import tyro
 
+import locolib
 from locolib.cli.options import AS_FOUND, Device, Out, Reading, choose_device
 from locolib.cli.outputs import check_output
 from locolib.errors import InputError
@@ -41,7 +42,7 @@ def learn(
             "Give a file of someone walking, as in `locolib learn walk.bvh -o style.safetensors`."
         )
     check_output(out, [*shots, model, reading.mapping], SUFFIX)
-    examples = []
+    examples: list[locolib.Clip] = []
     for shot in shots:
         if shot.suffix.lower() == SUFFIX:
             examples += stored_examples(shot)

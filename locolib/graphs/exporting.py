@@ -50,7 +50,8 @@ def traced(graph: Graph, network: nn.Module) -> bytes:
     body = model.graph
     del body.input[len(graph.inputs) :]
     body.ClearField("value_info")
-    for part in (model, body, *body.node, *body.input, *body.output, *body.initializer):
+    parts: list[Any] = [model, body, *body.node, *body.input, *body.output, *body.initializer]
+    for part in parts:
         part.ClearField("metadata_props")  # stack traces, with the paths of whoever exported
     used = {name for node in body.node for name in node.input}
     if isinstance(graph, Loop):
@@ -66,7 +67,7 @@ def traced(graph: Graph, network: nn.Module) -> bytes:
 def _export(graph: Graph, network: nn.Module) -> onnx.ModelProto:
     free = dict.fromkeys(axis for shape in graph.inputs.values() for axis in shape if isinstance(axis, str))
     # Lengths that differ, and are not 1, so that the tracer assumes nothing about them.
-    lengths: dict[Any, int] = {axis: 11 + 2 * index for index, axis in enumerate(free)}
+    lengths: dict[Any, Any] = {axis: 11 + 2 * index for index, axis in enumerate(free)}
     axes: dict[Any, Any] = {axis: torch.export.Dim(axis) for axis in free}
     inputs = {name: torch.zeros([lengths.get(a, a) for a in shape]) for name, shape in graph.inputs.items()}
     dynamic = [{i: axes[a] for i, a in enumerate(shape) if a in axes} for shape in graph.inputs.values()]
@@ -105,7 +106,7 @@ def _cross(first: Any, second: Any, dim: int = -1) -> Any:
         op.Constant(value=onnx.numpy_helper.from_array(matrix.numpy()))
         for matrix in (torch.cat([ahead, behind], 1), torch.cat([behind, ahead], 1), torch.cat([eye, -eye]))
     )
-    return op.MatMul(op.Mul(op.MatMul(first, left), op.MatMul(second, right)), difference)
+    return op.MatMul(op.Mul(op.MatMul(first, left), op.MatMul(second, right)), difference)  # type: ignore[type-var]
 
 
 def _lerp(start: Any, end: Any, weight: Any) -> Any:
@@ -118,7 +119,7 @@ def _lerp(start: Any, end: Any, weight: Any) -> Any:
 def _copysign(size: Any, sign: Any) -> Any:
     from onnxscript import opset18 as op
 
-    return op.Where(op.Less(sign, 0.0), op.Neg(op.Abs(size)), op.Abs(size))
+    return op.Where(op.Less(sign, 0.0), op.Neg(op.Abs(size)), op.Abs(size))  # type: ignore[type-var]
 
 
 def _hole(name: str, value: Tensor) -> onnx.TensorProto:

@@ -127,7 +127,7 @@ class Loop(Graph):
 
 @lru_cache(maxsize=16)
 def _opened(graph: Graph, network: nn.Module, **lengths: int) -> Runner | None:
-    return graph.runner(network, **lengths) if graph.fits(network) else None
+    return graph.runner(network, None, **lengths) if graph.fits(network) else None
 
 
 def _matches(shape: Sequence[int], wanted: Sequence[int | str]) -> bool:

@@ -130,7 +130,8 @@ def place_feet(
     """The clip with its ankles at these world points, or as near as they reach. Feet keep their facing."""
     pose = clip.pose() if pose is None else pose
     chain = torch.tensor(legs)[:, :3]
-    upper, lower = _reach(*pose.positions[:, chain].unbind(-2), ankles)
+    hip, knee, ankle = pose.positions[:, chain].unbind(-2)
+    upper, lower = _reach(hip, knee, ankle, ankles)
     changes = torch.stack([upper, compose(upper.mT, lower), lower.mT], -3)
     world = pose.rotations[:, chain]
     rotations = clip.rotations.clone()

@@ -28,11 +28,12 @@ def decompose(
     """CP factors by alternating least squares: hold two still, solve for the third, and go round."""
     tensor = tensor.detach().double()
     unfolded = [tensor.movedim(axis, 0).flatten(1) for axis in range(3)]
-    # The leading singular vectors are a far better start than random numbers.
-    factors = [
-        tensor.new_ones(len(tensor), rank),
-        *(torch.linalg.svd(each, full_matrices=False).U[:, :rank] for each in unfolded[1:]),
-    ]
+    # The leading singular vectors are a far better start than random numbers, as far as they go.
+    spare = torch.Generator().manual_seed(0)
+    factors = [tensor.new_ones(len(tensor), rank)]
+    for each in unfolded[1:]:
+        vectors = torch.linalg.svd(each, full_matrices=False).U
+        factors.append(torch.cat([vectors, torch.randn(len(each), rank, generator=spare)], 1)[:, :rank])
     for _ in range(sweeps):
         for axis in range(3):
             first, second = (factors[other] for other in range(3) if other != axis)

@@ -43,7 +43,9 @@ class PerSamplePhaseLinear(PhaseLinear):
     def forward(
         self, x: Float[Tensor, "batch inputs"], blend: Float[Tensor, "batch point"]
     ) -> Float[Tensor, "batch outputs"]:
-        weights = torch.tensordot(blend, self.weight, 1)
+        # Like the original, gather each sample's own four control points, and then mix them.
+        points = (blend.argmax(1) + torch.arange(POINTS, device=x.device)[:, None]) % POINTS
+        weights = sum(blend.gather(1, k[:, None])[..., None] * self.weight[k] for k in points)
         return (x.unsqueeze(1) @ weights).squeeze(1) + blend @ self.bias
 
 

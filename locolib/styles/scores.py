@@ -85,7 +85,7 @@ def compare(
         ours, real = from_origin(motion.nan_to_num(0, 0, 0).clamp(-1e3, 1e3)), from_origin(take)
         route = root_path(real).position[:, ::2]
         onward = route[-1:] + 100 * (route[-1:] - route[-10:-9])
-        row = {
+        row: dict[str, Tensor | bool] = {
             "path": 100 * distance_to_path(ours[:, 0, ::2], torch.cat([route, onward])).mean(),
             "turn": (total_turn(ours) - total_turn(real)).abs(),
             "skate": skate(ours),

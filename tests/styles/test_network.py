@@ -80,10 +80,13 @@ def test_a_mix_is_the_weighted_sum_of_its_styles(kind):
     assert isinstance(CPAdapters.joined([fresh_adapters("cp", 2, 8)] * 2).select([3]), CPAdapters)
 
 
-def test_decomposition_recovers_a_low_rank_tensor():
+@pytest.mark.parametrize("rank", [3, 25])
+def test_decomposition_recovers_a_low_rank_tensor(rank):
     with seeded(0):
         tensor = torch.einsum("pr,ir,or->pio", torch.randn(4, 3), torch.randn(20, 3), torch.randn(20, 3))
-    assert_close(torch.einsum("pr,ir,or->pio", *decompose(tensor, 3, sweeps=300)), tensor, atol=1e-2, rtol=0)
+    assert_close(
+        torch.einsum("pr,ir,or->pio", *decompose(tensor, rank, sweeps=300)), tensor, atol=1e-2, rtol=0
+    )
 
 
 def test_the_plan_loses_no_distance_and_foresees_a_held_command():
