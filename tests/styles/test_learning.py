@@ -139,7 +139,7 @@ def test_truncated_foreign_newer_and_damaged_files_are_named_as_such(learned, tm
             locolib.walk(path)
 
 
-def test_a_file_from_another_network_is_learned_again_from_its_example(odd, learned, tmp_path):
+def test_a_file_from_another_network_is_learned_again_from_its_example(plain, odd, learned, tmp_path):
     tensors, info = checkpoints.load(learned, "style")
     foreign = {
         name: torch.ones(2) if name.startswith("adapter") else tensor for name, tensor in tensors.items()
@@ -147,4 +147,6 @@ def test_a_file_from_another_network_is_learned_again_from_its_example(odd, lear
     checkpoints.save(tmp_path / "old.safetensors", "style", foreign, info | {"network": "other"})
     with pytest.warns(UserWarning, match="learned again"):
         positions = locolib.walk(tmp_path / "old.safetensors", seconds=10).positions()
-    assert_close(limb_angles(positions).mean(0), limb_angles(odd.positions()).mean(0), atol=6, rtol=0)
+    wanted = limb_angles(odd.positions()).mean(0)
+    error, unlearned = ((limb_angles(each).mean(0) - wanted).abs() for each in (positions, plain.positions()))
+    assert error.mean() < 4 and error.max() < unlearned.max() / 5
