@@ -8,10 +8,10 @@ import locolib
 from locolib import datasets
 from locolib.motion.clip import Clip
 from locolib.motion.rig import FPS
+from locolib.styles.corpus import STYLES, TURNS
 
-STYLES = ("active", "elderly", "exhausted", "feminine", "masculine", "normal", "youthful")
 # Degrees a second for each split, so that no generated take is in two of them or is also an example.
-_TURNS = {"train": (2.0, 22.0, -22.0), "validation": (12.0,), "test": (-12.0,)}
+_TURN_RATES = {"train": (2.0, 22.0, -22.0), "validation": (12.0,), "test": (-12.0,)}
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ def take(
 def takes(split: str, styles: Collection[str] = STYLES) -> list[datasets.Take]:
     """Straight and turning walks for a small training run; with no data, generated ones."""
     if datasets.available():
-        return datasets.takes("bandai2", styles, ("walk", "walk-turn-left", "walk-turn-right"), split)
+        return datasets.takes("bandai2", styles, ("walk", *TURNS), split)
     return [
         datasets.Take(f"{style}{turn:+.0f}", "generated", style, "walk", split, _generated(style, turn, 8.0))
         for style in styles
-        for turn in _TURNS[split]
+        for turn in _TURN_RATES[split]
     ]
 
 

@@ -13,7 +13,7 @@ from locolib.errors import InputError
 from locolib.formats.table import read_table
 from locolib.motion.rig import FPS
 from locolib.styles.controller import WARM_UP
-from locolib.styles.plan import DELAY, turning_gain
+from locolib.styles.plan import DELAY, command_for, turning_gain
 from locolib.styles.style import Style
 
 LONGEST = 3600.0  # seconds of one walk
@@ -92,7 +92,7 @@ def cue_commands(cues: Sequence[Cue], styles: Sequence[Style], frames: int) -> F
 
 def _arc(speed: float, heading: float, rate: float, facing: float, frames: int) -> Float[Tensor, "time 3"]:
     way = heading + rate * torch.arange(frames, dtype=torch.float64)
-    return torch.stack([speed * way.sin(), speed * way.cos(), way + math.radians(facing)], -1).float()
+    return command_for(speed, way, math.radians(facing)).float()
 
 
 def cue_spans(cues: Sequence[Cue], frames: int) -> list[slice]:

@@ -19,6 +19,7 @@ from locolib.styles.example import find_example, labelled_example
 from locolib.styles.features import Samples
 from locolib.styles.model import Model, load_model
 from locolib.styles.network import Backbone, unsettled
+from locolib.styles.plan import command_for
 from locolib.styles.rehearsal import Repertoire, rehearse
 from locolib.styles.rollout import roll_out
 from locolib.styles.stride import CONTACTS, Stride, posture_points, posture_rotations
@@ -163,7 +164,7 @@ def rollout_scores(network: Backbone, candidates: Adapters, lesson: Lesson) -> F
     """How far each candidate strays from the example, plus how much it slides, in turns with no lock."""
     count, device = len(candidates), candidates.bias.device
     way = torch.tensor([0.5, -0.5])[:, None] * torch.arange(WARM_UP + 75) / 30
-    commands = torch.stack([lesson.speeds.walk * way.sin(), lesson.speeds.walk * way.cos(), way], -1)
+    commands = command_for(lesson.speeds.walk, way)
     mix = torch.eye(count, device=device).repeat_interleave(2, 0)[:, None]
     frames = roll_out(network, candidates, commands.repeat(count, 1, 1).to(device), mix, foot_lock=False)
     positions = frames.pose.positions.cpu()

@@ -63,6 +63,15 @@ def eased(
     return lags, root * constants.kept + lags[:, 2] * constants.added
 
 
+def command_for(
+    speed: Float[Tensor, "..."] | float,
+    heading: Float[Tensor, "*batch"],
+    facing: Float[Tensor, "..."] | float = 0.0,
+) -> Float[Tensor, "*batch 3"]:
+    """Travel along `heading` at metres a second, with the body `facing` radians to the left of it."""
+    return torch.stack([speed * heading.sin(), speed * heading.cos(), heading + facing], -1)
+
+
 def turning_gain(rate: float) -> float:
     """The part of its speed that a velocity keeps through the lags, when it turns at radians a frame."""
     return (EASE**2 / (1 - 2 * (1 - EASE) * math.cos(rate) + (1 - EASE) ** 2)) ** 1.5

@@ -18,7 +18,7 @@ from locolib.motion.rig import FPS, feet
 from locolib.motion.rotations import rotate, yaw_matrix
 from locolib.styles.features import NOW, Samples, as_root, make_samples, trajectory_features
 from locolib.styles.habits import MODES, Habits
-from locolib.styles.plan import Plan
+from locolib.styles.plan import Plan, command_for
 from locolib.styles.stride import CONTACTS, Stride, posed, posture_points, posture_rotations
 from locolib.styles.style import HURRY, SPRINT, Speeds
 
@@ -59,7 +59,7 @@ def random_commands(speeds: Speeds, count: int) -> Float[Tensor, "count time 3"]
     span = (torch.arange(FRAMES)[:, None] >= starts[:, None, :-1]).sum(-1)
     speed, turn, facing, swerve = (value.gather(1, span) for value in (speed, turn, facing, swerve.cumsum(1)))
     heading = turn.cumsum(1) / FPS + swerve
-    return torch.stack([speed * heading.sin(), speed * heading.cos(), heading + facing], -1)
+    return command_for(speed, heading, facing)
 
 
 def rehearse(repertoire: Repertoire, habits: Habits, count: int, variety: float = 1.0) -> Samples:
@@ -68,13 +68,6 @@ def rehearse(repertoire: Repertoire, habits: Habits, count: int, variety: float 
     At a `variety` of 1 they stray from the stride about as much as real takes do.
     """
     commands = random_commands(repertoire.speeds(), count)
-    return perform(repertoire, habits, commands, variety)[1]
-
-
-def perform(
-    repertoire: Repertoire, habits: Habits, commands: Float[Tensor, "count time 3"], variety: float = 1.0
-) -> tuple[Pose, Samples]:
-    """The poses of performances laid end to end, and their samples."""
     plan, paths = Plan.steady(commands[:, 0]), []
     for command in commands.unbind(1):
         plan = plan.advanced(command)
@@ -102,7 +95,7 @@ def perform(
     sunk = -clearance(feet(clip.positions())).amin(-1).clamp(max=0)
     pose = plant_feet(clip, grips, lift=sunk).pose()
     inside = (frame > 3) & (frame < commands.shape[1] - 2)
-    return pose, make_samples(pose, trajectory, phase, standing, contacts, inside)
+    return make_samples(pose, trajectory, phase, standing, contacts, inside)
 
 
 def _blend(repertoire: Repertoire, path: Float[Tensor, "count time 3"]) -> tuple[Tensor, Tensor, Tensor]:

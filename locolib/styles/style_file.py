@@ -43,7 +43,11 @@ def save_style(style: Style, path: str | Path) -> None:
 
 def stored_examples(path: str | Path) -> tuple[Clip, ...]:
     """What the style in a file was learned from."""
-    tensors, info = checkpoints.load(path, "style", version=VERSION)
+    return _examples(path, checkpoints.load(path, "style", version=VERSION))
+
+
+def _examples(path: str | Path, stored: checkpoints.Checkpoint) -> tuple[Clip, ...]:
+    tensors, info = stored
     with _intact(path):
         rotations = roma.rotvec_to_unitquat(tensors["example.rotations"].view(-1, len(RIG), 3))
         hips = tensors["example.hips"].view(-1, 3)
@@ -53,8 +57,8 @@ def stored_examples(path: str | Path) -> tuple[Clip, ...]:
 
 def load_style(path: str | Path, model: Model) -> Style:
     """The style in a file, learned again from its example if it was fitted to another network."""
-    tensors, info = checkpoints.load(path, "style", version=VERSION)
-    name, examples = Path(path).stem, stored_examples(path)
+    tensors, info = stored = checkpoints.load(path, "style", version=VERSION)
+    name, examples = Path(path).stem, _examples(path, stored)
     if info.get("network") != model.identity:
         warnings.warn(
             f"{path} was fitted to another version of the network, so it is being learned again from the "
@@ -71,7 +75,14 @@ def load_style(path: str | Path, model: Model) -> Style:
         if not all(0 < speed < math.inf for speed in speeds):
             raise ValueError(speeds)
         return Style(
-            name, adapters, torch.ones(1), speeds, examples, info["mirrored"], info["dropout"], model.identity
+            name,
+            adapters,
+            torch.ones(1),
+            speeds,
+            examples,
+            info["mirrored"],
+            info["dropout"],
+            info["network"],
         )
 
 
